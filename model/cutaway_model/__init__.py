@@ -1,0 +1,1 @@
+"""Networks, checkpoints, inference runtimes and training for Cutaway."""

@@ -1,0 +1,5 @@
+"""Failures that an operator can fix. Each message names the cause."""
+
+
+class ModelError(Exception):
+    """A checkpoint, device, recipe or data set cannot be used."""

@@ -1,0 +1,69 @@
+"""Random changes to one sample. Geometry moves the mask too; colour never touches it."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from cutaway_model.preprocess import Pixels, stretch
+from cutaway_model.training import scenes
+from cutaway_model.training.recipe import Augmentation
+
+
+def augment(sample: Pixels, size: int, settings: Augmentation, random: Generator) -> Pixels:
+    """Turn an RGB + mask sample (H, W, 4) into a training example (size, size, 4)."""
+    kind = random.random()
+    if kind < settings.empty:
+        example = scenes.empty(sample, size, random)
+    elif kind < settings.empty + settings.graphic:
+        example = scenes.graphic(sample, size, random)
+    else:
+        tight = random.random() < settings.tight_crop and sample[..., 3].any()
+        cropped = _crop_to_subject(sample, random) if tight else _crop(sample, settings, random)
+        example = _turn(stretch(cropped, size), settings, random)
+    example = _recolour(example, settings, random)
+    if random.random() < settings.studio:
+        example = scenes.studio(example, random)
+    return example
+
+
+def _crop(sample: Pixels, settings: Augmentation, random: Generator) -> Pixels:
+    spans = []
+    for side in sample.shape[:2]:
+        length = max(1, round(side * random.uniform(settings.smallest_crop, 1)))
+        start = random.integers(side - length + 1)
+        spans.append(slice(start, start + length))
+    return sample[tuple(spans)]
+
+
+def _crop_to_subject(sample: Pixels, random: Generator) -> Pixels:
+    """Frame the subject as product photos and close portraits do, sometimes cutting into it."""
+    left, top, width, height = cv2.boundingRect(np.ascontiguousarray(sample[..., 3]))
+    spans = []
+    for start, length in ((top, height), (left, width)):
+        before, after = (random.uniform(-0.15, 0.15, 2) * length).astype(int)
+        spans.append(slice(max(0, start - before), start + length + after))
+    return sample[tuple(spans)]
+
+
+def _turn(example: Pixels, settings: Augmentation, random: Generator) -> Pixels:
+    for direction, chance in ((1, settings.flip), (0, settings.flip_vertical)):
+        if random.random() < chance:
+            example = np.asarray(cv2.flip(example, direction))
+    if not settings.rotation_degrees:
+        return example
+    size = len(example)
+    angle = random.uniform(-1, 1) * settings.rotation_degrees
+    matrix = cv2.getRotationMatrix2D((size / 2, size / 2), angle, 1)
+    return np.asarray(cv2.warpAffine(example, matrix, (size, size), borderMode=cv2.BORDER_REFLECT))
+
+
+def _recolour(example: Pixels, settings: Augmentation, random: Generator) -> Pixels:
+    brightness, contrast, saturation = 1 + random.uniform(-1, 1, 3) * (
+        settings.brightness,
+        settings.contrast,
+        settings.saturation,
+    )
+    matrix = np.eye(4, 5)
+    matrix[:3, :3] = brightness * contrast * (saturation * np.eye(3) + (1 - saturation) / 3)
+    matrix[:3, 4] = brightness * (1 - contrast) * np.mean(cv2.mean(example)[:3])
+    return np.asarray(cv2.transform(example, matrix))

@@ -1,0 +1,143 @@
+"""A whole training run, from a list of pairs to the best weights. Running it again resumes it."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import cv2
+import torch
+from torch import nn
+from torch.utils.data import DataLoader
+from tqdm import tqdm
+
+from cutaway_model.checkpoint import load_checkpoint, save_checkpoint
+from cutaway_model.errors import ModelError
+from cutaway_model.registry import build_network
+from cutaway_model.segmenter import Segmenter
+from cutaway_model.spec import ModelSpec
+from cutaway_model.training.batches import Batches
+from cutaway_model.training.plots import History, plot_sheet
+from cutaway_model.training.processes import Team
+from cutaway_model.training.recipe import Recipe
+from cutaway_model.training.run_folder import RunFolder
+from cutaway_model.training.samples import Samples
+from cutaway_model.training.trainer import Trainer
+from cutaway_model.weights import file_hash, locate
+
+SAVE_EVERY_SECONDS = 60
+
+
+@dataclass
+class Progress:
+    """How far a run is. `identity` is what must stay the same for it to be the same run."""
+
+    identity: dict[str, Any]
+    step: int = 0
+    losses: list[float] = field(default_factory=list)
+    history: list[dict[str, float]] = field(default_factory=list)
+
+
+def train(
+    recipe: Recipe, samples: Samples, folder: RunFolder, team: Team, start: Path | None = None, workers: int = 0
+) -> History:
+    """Train by `recipe`, from the checkpoint `start` if there is one. Return the validation rows."""
+    if recipe.batch_size < 2 * team.size or recipe.batch_size % team.size:
+        raise ModelError(f"batch_size must be a multiple of {team.size} processes, at least 2 each.")
+    saved = folder.load_state()
+    segmenter = _starting_point(recipe, start, pretrained=saved is None)
+    recipe = recipe.model_copy(update={"preprocessing": segmenter.spec.preprocessing})
+    identity = {
+        "recipe": recipe.model_dump(mode="json", exclude_defaults=True),
+        "data": samples.digest,
+        "starting weights": start and file_hash(start),
+    }
+    progress = Progress(**saved["progress"]) if saved else Progress(identity)
+    if changed := [name for name in identity if identity[name] != progress.identity[name]]:
+        raise ModelError(f"{folder.path} holds a run with other {' and '.join(changed)}. Choose a new folder.")
+
+    training, validation = samples.split(recipe.validation_share)
+    batches = Batches(training, recipe, team.rank, team.size)
+    teacher = load_checkpoint(locate(recipe.teacher)) if recipe.teacher else None
+    trainer = Trainer(segmenter, recipe, len(batches), team.device, teacher)
+    if saved:
+        trainer.load_state_dict(saved["trainer"])
+
+    def save() -> None:
+        state = {"progress": asdict(progress), "trainer": trainer.state_dict()}
+        team.from_leader(lambda: folder.save_state(state))
+
+    def check() -> None:
+        epoch = progress.step / batches.steps_per_epoch
+        row = team.from_leader(lambda: _validate(trainer, validation, progress, epoch, folder))
+        trainer.validated(row["validation_loss"])
+        progress.history.append(row)
+        progress.losses.clear()
+
+    save()
+    if start and not progress.history:
+        check()
+    interval = max(1, round(recipe.validate_every_epochs * batches.steps_per_epoch))
+    loader = DataLoader(
+        batches,
+        batch_size=None,
+        sampler=range(progress.step, len(batches)),
+        num_workers=workers,
+        pin_memory=team.device.type == "cuda",
+        worker_init_fn=_one_thread,
+    )
+    last_save = time.monotonic()
+    with tqdm(loader, "Training", len(batches), initial=progress.step, disable=team.rank > 0, mininterval=1) as bar:
+        for batch in bar:
+            progress.losses.append(trainer.step(batch))
+            progress.step += 1
+            bar.set_postfix(loss=f"{progress.losses[-1]:.3f}", refresh=False)
+            if progress.step % interval == 0 or progress.step == len(batches):
+                check()
+                last_save = -math.inf
+            if team.from_leader(lambda: time.monotonic() - last_save > SAVE_EVERY_SECONDS):  # noqa: B023
+                save()
+                last_save = time.monotonic()
+    return progress.history
+
+
+def _one_thread(_worker: int) -> None:
+    cv2.setNumThreads(1)
+
+
+def _starting_point(recipe: Recipe, start: Path | None, *, pretrained: bool) -> Segmenter:
+    torch.manual_seed(recipe.seed)
+    record = recipe.model_dump(mode="json", exclude={"architecture", "preprocessing"})
+    if start is not None:
+        loaded = load_checkpoint(start)
+        record["started_from_sha256"] = file_hash(start)
+        return Segmenter(loaded.network, loaded.spec.model_copy(update={"recipe": record}))
+    if recipe.architecture is None:
+        raise ModelError("This recipe names no architecture, so it needs weights to start from.")
+    network = build_network(recipe.architecture, pretrained=pretrained)
+    if recipe.kaiming_initialisation:
+        for module in network.modules():
+            if isinstance(module, nn.Conv2d):
+                nn.init.kaiming_normal_(module.weight, mode="fan_out", nonlinearity="relu")
+                if module.bias is not None:
+                    nn.init.zeros_(module.bias)
+    spec = ModelSpec(architecture=recipe.architecture, preprocessing=recipe.preprocessing, recipe=record)
+    return Segmenter(network, spec)
+
+
+def _validate(trainer: Trainer, samples: Samples, progress: Progress, epoch: float, folder: RunFolder) -> dict[str, float]:
+    scores, previews = trainer.validate(samples)
+    losses = progress.losses
+    row = {"epoch": round(epoch, 3), "train_loss": sum(losses) / len(losses) if losses else math.nan, **scores}
+    if row is best_row([*progress.history, row], trainer.recipe):
+        save_checkpoint(trainer.segmenter, folder.weights)
+        plot_sheet(["photo", "truth", "prediction"], [("", p) for p in previews], folder.path / "samples.png")
+    folder.save_history([*progress.history, row])
+    tqdm.write(f"epoch {epoch:.2f}: " + "  ".join(f"{name} {row[name]:.4f}" for name in ("mae", "iou", "max_f")))
+    return row
+
+
+def best_row(history: Sequence[dict[str, float]], recipe: Recipe) -> dict[str, float]:
+    return min(history, key=lambda row: row["mae"] if recipe.keep_best_by == "mae" else -row["iou"])

@@ -1,0 +1,103 @@
+"""A network with its optimiser: one training step, one validation pass, and their saved state."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.optim.lr_scheduler import ReduceLROnPlateau
+
+from cutaway_model.errors import ModelError
+from cutaway_model.preprocess import Pixels, stretch
+from cutaway_model.segmenter import Segmenter
+from cutaway_model.training.losses import loss_terms
+from cutaway_model.training.metrics import score, summarise
+from cutaway_model.training.optimiser import make_optimiser, make_schedule
+from cutaway_model.training.recipe import Recipe
+from cutaway_model.training.samples import Samples
+from cutaway_model.training.tuning import has_fast_bfloat16, tune_for_cpu
+
+PREVIEWS = 6
+
+
+class Trainer:
+    def __init__(
+        self,
+        segmenter: Segmenter,
+        recipe: Recipe,
+        steps: int,
+        device: torch.device,
+        teacher: Segmenter | None = None,
+    ) -> None:
+        self.segmenter, self.recipe, self.device, self.teacher = segmenter, recipe, device, teacher
+        for model in filter(None, (segmenter, teacher)):
+            model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+            if device.type == "cpu":
+                tune_for_cpu(model)
+        self.mixed = recipe.mixed_precision and has_fast_bfloat16(device)
+        self.optimiser = make_optimiser(segmenter.network, recipe.optimiser)
+        self.schedule = make_schedule(self.optimiser, recipe.optimiser, steps)
+        self.network: nn.Module = segmenter.network
+        if torch.distributed.is_initialized():
+            self.network = nn.parallel.DistributedDataParallel(
+                self.network, broadcast_buffers=False, find_unused_parameters=not recipe.loss.sides
+            )
+
+    def step(self, batch: Tensor) -> float:
+        """Learn from a uint8 batch (N, H, W, 4), and return its loss."""
+        self.segmenter.train()
+        _, loss = self._forward(self.network, batch, self.teacher)
+        loss.backward()  # type: ignore[no-untyped-call]
+        if limit := self.recipe.optimiser.clip_norm:
+            nn.utils.clip_grad_norm_(self.network.parameters(), limit)
+        self.optimiser.step()
+        self.optimiser.zero_grad()
+        if not isinstance(self.schedule, ReduceLROnPlateau):
+            self.schedule.step()
+        if not loss.isfinite():
+            raise ModelError("The loss is no longer a number. Start again with a lower learning rate.")
+        return loss.item()
+
+    @torch.no_grad()
+    def validate(self, samples: Samples) -> tuple[dict[str, float], list[list[Pixels]]]:
+        """Scores at the network's input size, and a few (photo, truth, prediction) previews."""
+        self.segmenter.eval()
+        scores, previews, total = [], [], 0.0
+        for start in range(0, len(samples), self.recipe.batch_size):
+            indices = range(start, min(start + self.recipe.batch_size, len(samples)))
+            batch = np.stack([stretch(samples[i], self.recipe.preprocessing.size) for i in indices])
+            logits, loss = self._forward(self.segmenter.network, torch.from_numpy(batch))
+            total += loss.item() * len(batch)
+            masks = (logits[:, 0].float().sigmoid() * 255).round().byte().cpu().numpy()
+            for example, mask in zip(batch, masks, strict=True):
+                scores.append(score(mask, np.ascontiguousarray(example[..., 3])))
+                if len(previews) < PREVIEWS:
+                    previews.append([example[..., :3], example[..., 3], mask])
+        return {"validation_loss": total / len(samples), **summarise(scores)}, previews
+
+    def validated(self, loss: float) -> None:
+        if isinstance(self.schedule, ReduceLROnPlateau):
+            self.schedule.step(loss)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {name: part.state_dict() for name, part in self._parts().items()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for name, part in self._parts().items():
+            part.load_state_dict(state[name])
+
+    def _parts(self) -> dict[str, Any]:
+        return {"network": self.segmenter.network, "optimiser": self.optimiser, "schedule": self.schedule}
+
+    def _forward(
+        self, network: nn.Module, batch: Tensor, teacher: Segmenter | None = None
+    ) -> tuple[Tensor, Tensor]:
+        batch = batch.to(self.device, non_blocking=True)
+        photos, targets = batch[..., :3], batch[:, None, ..., 3] / 255
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed):
+            outputs = network(self.segmenter.normalise(photos))
+            if teacher is not None:
+                with torch.no_grad():
+                    targets = (targets + teacher(photos)[:, None]) / 2
+        terms = loss_terms(outputs, targets, self.recipe.loss)
+        return outputs[0], torch.stack(list(terms.values())).sum()

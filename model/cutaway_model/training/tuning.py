@@ -1,0 +1,39 @@
+"""Changes that make training faster on a CPU and leave the mathematics alone."""
+
+import ctypes
+import platform
+
+import torch
+from timm.layers.attention import Attention
+from torch import Tensor, nn
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+
+
+class _Float32Conv(nn.Conv2d):
+    def forward(self, input: Tensor) -> Tensor:
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(input.float()).to(input.dtype)
+
+
+def tune_for_cpu(network: nn.Module) -> None:
+    for module in network.modules():
+        if isinstance(module, Attention):
+            # PyTorch's fused CPU attention is slower in BF16 than three plain operations.
+            module.fused_attn = False  # type: ignore[misc]
+        elif type(module) is nn.Conv2d and module.groups > 1 and (
+            module.stride != (1, 1) or module.kernel_size != (3, 3)
+        ):
+            # oneDNN has no fast BF16 backward pass for these depthwise shapes.
+            module.__class__ = _Float32Conv
+    if platform.libc_ver()[0] == "glibc":
+        # Keep freed activations in the heap, or every step pays to fault their pages in again.
+        for option in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(option, 2**31 - 1)
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware computes in BF16. Emulating it is slower than staying in FP32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu._is_avx512_bf16_supported())

@@ -1,0 +1,11 @@
+"""The checkpoints that ship with Cutaway. MODEL_CARD.md describes them."""
+
+from importlib.resources import files
+from pathlib import Path
+
+DEFAULT_MODEL = "best"
+
+
+def bundled_checkpoints() -> dict[str, Path]:
+    folder = Path(str(files(__name__)))
+    return {path.stem: path for path in sorted(folder.glob("*.safetensors"))}
