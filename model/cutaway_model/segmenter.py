@@ -23,7 +23,9 @@ class Segmenter(nn.Module):
     def normalise(self, photos: Tensor) -> Tensor:
         values = photos.permute(0, 3, 1, 2).to(self.mean.dtype)
         if self.spec.preprocessing.divide_by_max:
-            return (values / values.amax((1, 2, 3), keepdim=True).clamp(min=1) - self.mean) / self.std
+            return (
+                values / values.amax((1, 2, 3), keepdim=True).clamp(min=1) - self.mean
+            ) / self.std
         return (values / 255 - self.mean) / self.std
 
     def forward(self, photos: Tensor) -> Tensor:

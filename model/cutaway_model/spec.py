@@ -31,3 +31,6 @@ class ModelSpec(Strict):
     preprocessing: Preprocessing = Preprocessing()
     recipe: dict[str, Any] = {}
     """The recipe that made the weights, as a record; nothing reads it back."""
+
+
+UNIT_RANGE = Preprocessing(mean=(0, 0, 0), std=(1, 1, 1))

@@ -57,7 +57,8 @@ class DinoEncoder(Encoder):
             dynamic_img_size=True,
         )
         self.stem = nn.ModuleList(
-            ConvBlock(inputs, outputs, stride=2) for inputs, outputs in [(3, 16), (16, 32), (32, 48)]
+            ConvBlock(inputs, outputs, stride=2)
+            for inputs, outputs in [(3, 16), (16, 32), (32, 48)]
         )
         self.unpatch = nn.Sequential(nn.Conv2d(2 * 384, 4 * 48, 1), nn.PixelShuffle(2))
 
@@ -71,7 +72,7 @@ class DinoEncoder(Encoder):
             intermediates_only=True,
         )
         tokens = torch.cat(cast(list[Tensor], tapped), 2)
-        grid = tokens.unflatten(1, [side // 14 for side in size]).permute(0, 3, 1, 2)
+        grid = torch.unflatten(tokens, 1, [side // 14 for side in size]).permute(0, 3, 1, 2)
         maps, features = [], photos
         for block in self.stem:
             features = block(features)

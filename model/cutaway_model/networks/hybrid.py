@@ -5,6 +5,7 @@ the stride-2 level is one convolution, not an RSU.
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from torch import Tensor, nn
 
@@ -32,9 +33,7 @@ class HybridNet(nn.Module):
             ConvBlock(channels, width, kernel=1)
             for channels, width in zip(reversed(encoder.channels), widths, strict=True)
         )
-        self.lifts = nn.ModuleList(
-            nn.Conv2d(coarse, fine, 1) for coarse, fine in zip(widths, widths[1:], strict=False)
-        )
+        self.lifts = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for coarse, fine in pairwise(widths))
         self.stages = nn.ModuleList(RSU(stage, attention) for stage in stages)
         self.stages.append(ConvBlock(DETAIL_CHANNELS, DETAIL_CHANNELS))
         self.sides = nn.ModuleList(nn.Conv2d(width, 1, 1) for width in widths)

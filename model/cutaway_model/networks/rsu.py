@@ -50,7 +50,8 @@ class RSU(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         residual: Tensor = self.rebnconvin(features)
-        features, skips = residual, []
+        features = residual
+        skips = []
         for level in self.levels:
             if level > 1 and not self.flat:
                 features = halve(features)
@@ -61,4 +62,4 @@ class RSU(nn.Module):
             skip = skips.pop()
             joined = torch.cat([resize_like(features, skip), skip], 1)
             features = getattr(self, f"rebnconv{level}d")(joined)
-        return features + residual
+        return torch.add(features, residual)

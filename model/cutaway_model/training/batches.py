@@ -30,8 +30,8 @@ class Batches(Dataset[Tensor]):
         size = recipe.size_at(step / len(self))
         for slot in self.slots:
             epoch, place = divmod(step * recipe.batch_size + slot, len(self.samples))
-            sample = self.samples[_order(recipe.seed, epoch, len(self.samples))[place]]
             random = np.random.default_rng([recipe.seed, epoch, place + 1])
+            sample = self.samples.load(_order(recipe.seed, epoch, len(self.samples))[place], random)
             examples.append(augment(sample, size, recipe.augmentation, random))
         return torch.from_numpy(np.stack(examples))
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -41,12 +41,23 @@ class Progress:
 
 
 def train(
-    recipe: Recipe, samples: Samples, folder: RunFolder, team: Team, start: Path | None = None, workers: int = 0
+    recipe: Recipe,
+    samples: Samples,
+    folder: RunFolder,
+    team: Team,
+    start: Path | None = None,
+    workers: int = 0,
 ) -> History:
-    """Train by `recipe`, from the checkpoint `start` if there is one. Return the validation rows."""
+    """Train by `recipe`, from the checkpoint `start` if there is one.
+
+    Return the validation rows.
+    """
     if recipe.batch_size < 2 * team.size or recipe.batch_size % team.size:
-        raise ModelError(f"batch_size must be a multiple of {team.size} processes, at least 2 each.")
+        raise ModelError(
+            f"batch_size must be a multiple of {team.size} processes, at least 2 each."
+        )
     saved = folder.load_state()
+    folder.path.mkdir(parents=True, exist_ok=True)
     segmenter = _starting_point(recipe, start, pretrained=saved is None)
     recipe = recipe.model_copy(update={"preprocessing": segmenter.spec.preprocessing})
     identity = {
@@ -56,7 +67,9 @@ def train(
     }
     progress = Progress(**saved["progress"]) if saved else Progress(identity)
     if changed := [name for name in identity if identity[name] != progress.identity[name]]:
-        raise ModelError(f"{folder.path} holds a run with other {' and '.join(changed)}. Choose a new folder.")
+        raise ModelError(
+            f"{folder.path} holds a run with other {' and '.join(changed)}. Choose a new folder."
+        )
 
     training, validation = samples.split(recipe.validation_share)
     batches = Batches(training, recipe, team.rank, team.size)
@@ -89,7 +102,14 @@ def train(
         worker_init_fn=_one_thread,
     )
     last_save = time.monotonic()
-    with tqdm(loader, "Training", len(batches), initial=progress.step, disable=team.rank > 0, mininterval=1) as bar:
+    with tqdm(
+        loader,
+        "Training",
+        len(batches),
+        initial=progress.step,
+        disable=team.rank > 0,
+        mininterval=1,
+    ) as bar:
         for batch in bar:
             progress.losses.append(trainer.step(batch))
             progress.step += 1
@@ -123,21 +143,36 @@ def _starting_point(recipe: Recipe, start: Path | None, *, pretrained: bool) -> 
                 nn.init.kaiming_normal_(module.weight, mode="fan_out", nonlinearity="relu")
                 if module.bias is not None:
                     nn.init.zeros_(module.bias)
-    spec = ModelSpec(architecture=recipe.architecture, preprocessing=recipe.preprocessing, recipe=record)
+    spec = ModelSpec(
+        architecture=recipe.architecture, preprocessing=recipe.preprocessing, recipe=record
+    )
     return Segmenter(network, spec)
 
 
-def _validate(trainer: Trainer, samples: Samples, progress: Progress, epoch: float, folder: RunFolder) -> dict[str, float]:
+def _validate(
+    trainer: Trainer, samples: Samples, progress: Progress, epoch: float, folder: RunFolder
+) -> dict[str, float]:
     scores, previews = trainer.validate(samples)
     losses = progress.losses
-    row = {"epoch": round(epoch, 3), "train_loss": sum(losses) / len(losses) if losses else math.nan, **scores}
+    row = {
+        "epoch": round(epoch, 3),
+        "train_loss": sum(losses) / len(losses) if losses else math.nan,
+        **scores,
+    }
     if row is best_row([*progress.history, row], trainer.recipe):
         save_checkpoint(trainer.segmenter, folder.weights)
-        plot_sheet(["photo", "truth", "prediction"], [("", p) for p in previews], folder.path / "samples.png")
+        plot_sheet(
+            ["photo", "truth", "prediction"],
+            [("", p) for p in previews],
+            folder.path / "samples.png",
+        )
     folder.save_history([*progress.history, row])
-    tqdm.write(f"epoch {epoch:.2f}: " + "  ".join(f"{name} {row[name]:.4f}" for name in ("mae", "iou", "max_f")))
+    tqdm.write(
+        f"epoch {epoch:.2f}: "
+        + "  ".join(f"{name} {row[name]:.4f}" for name in ("mae", "iou", "max_f"))
+    )
     return row
 
 
-def best_row(history: Sequence[dict[str, float]], recipe: Recipe) -> dict[str, float]:
+def best_row(history: History, recipe: Recipe) -> Mapping[str, float]:
     return min(history, key=lambda row: row["mae"] if recipe.keep_best_by == "mae" else -row["iou"])

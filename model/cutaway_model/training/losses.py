@@ -21,7 +21,7 @@ def edge_mismatch(probabilities: Tensor, targets: Tensor) -> Tensor:
     """The length of outline that the two masks do not share, per pixel of the picture.
 
     Canny's smoothing and Sobel steps are linear, so they can be applied to the masks' difference.
-    The gradient's magnitude there sums to 1 across each unmatched edge and to 0 across a shared one.
+    There the gradient's magnitude sums to 1 across an unmatched edge, and to 0 across a shared one.
     """
     error = functional.pad(probabilities - targets, (2, 2, 2, 2), mode="replicate")
     error = _blur(_blur(error, 2), 3)
@@ -48,14 +48,16 @@ def region_terms(logits: Tensor, targets: Tensor, weights: LossWeights) -> dict[
     }
 
 
-def loss_terms(outputs: Sequence[Tensor], targets: Tensor, weights: LossWeights) -> dict[str, Tensor]:
+def loss_terms(
+    outputs: Sequence[Tensor], targets: Tensor, weights: LossWeights
+) -> dict[str, Tensor]:
     """Weighted terms, by name, for a network's outputs. Their sum is the loss."""
     result, *sides = (output.float() for output in outputs)
     terms = region_terms(result, targets, weights)
     if weights.edge:
         terms["edge"] = weights.edge * edge_mismatch(result.sigmoid(), targets)
     if weights.sides:
-        parts = []
+        parts: list[Tensor] = []
         for side in sides:
             shrunk = functional.adaptive_avg_pool2d(targets, (side.shape[2], side.shape[3]))
             parts += region_terms(side, shrunk, weights).values()

@@ -20,7 +20,9 @@ def make_optimiser(network: nn.Module, settings: Optimiser) -> torch.optim.Optim
     if isinstance(network, HybridNet) and settings.frozen_blocks is not None:
         network.encoder.freeze(settings.frozen_blocks)
     blocks = {
-        name: int(match[1] or 0) for name, _ in network.named_parameters() if (match := BLOCK.match(name))
+        name: int(match[1] or 0)
+        for name, _ in network.named_parameters()
+        if (match := BLOCK.match(name))
     }
     by_rate: dict[float, list[nn.Parameter]] = {}
     for name, parameter in network.named_parameters():
@@ -31,7 +33,9 @@ def make_optimiser(network: nn.Module, settings: Optimiser) -> torch.optim.Optim
             below_top = max(blocks.values()) - blocks[name]
             rate = settings.encoder_learning_rate * settings.encoder_layer_decay**below_top
         by_rate.setdefault(rate, []).append(parameter)
-    groups: list[dict[str, Any]] = [{"params": group, "lr": rate} for rate, group in by_rate.items()]
+    groups: list[dict[str, Any]] = [
+        {"params": group, "lr": rate} for rate, group in by_rate.items()
+    ]
     if settings.name == "muon":
         return Muon(groups, weight_decay=settings.weight_decay, nesterov=True)
     kind = torch.optim.AdamW if settings.name == "adamw" else torch.optim.Adam
@@ -45,7 +49,11 @@ def make_schedule(optimiser: torch.optim.Optimizer, settings: Optimiser, steps: 
 
     def factor(step: int) -> float:
         progress = step / steps
-        decay = 1 - progress if settings.schedule == "linear" else (1 + math.cos(math.pi * progress)) / 2
+        decay = (
+            1 - progress
+            if settings.schedule == "linear"
+            else (1 + math.cos(math.pi * progress)) / 2
+        )
         return min(1, (step + 1) / (settings.warmup * steps + 1)) * decay
 
     return LambdaLR(optimiser, factor)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cutaway_model.errors import ModelError
-from cutaway_model.files import list_images
+from cutaway_model.files import is_image_file, list_files
 
 MASK_FOLDER = re.compile(r"(^|[-_ ])(masks?|gts?|labels?|alphas?|mattes?|annotations?|truth)$")
 PHOTO_FOLDER = re.compile(r"(^|[-_ ])(images?|imgs?|photos?|jpegimages)$")
@@ -24,7 +24,7 @@ class Pair(NamedTuple):
 def find_pairs(folder: Path, masks: Path | None = None) -> tuple[list[Pair], list[str]]:
     """Return the pairs under `folder`, and a line for each file that has no single partner.
 
-    `folder` holds a photo folder and a mask folder, or photos whose masks are in `masks`, or cutouts.
+    `folder` holds a photo folder and a mask folder, photos whose masks are in `masks`, or cutouts.
     """
     for given in filter(None, (folder, masks)):
         if not given.is_dir():
@@ -56,7 +56,9 @@ def find_pairs(folder: Path, masks: Path | None = None) -> tuple[list[Pair], lis
 
 
 def _subfolder(folder: Path, pattern: re.Pattern[str], kind: str) -> Path | None:
-    found = [path for path in folder.iterdir() if path.is_dir() and pattern.search(path.name.lower())]
+    found = [
+        path for path in folder.iterdir() if path.is_dir() and pattern.search(path.name.lower())
+    ]
     if len(found) > 1:
         names = ", ".join(sorted(path.name for path in found))
         raise ModelError(f"{folder} has several {kind} folders ({names}). Name the two to use.")
@@ -65,6 +67,6 @@ def _subfolder(folder: Path, pattern: re.Pattern[str], kind: str) -> Path | None
 
 def _by_name(folder: Path, skip: Path | None = None) -> dict[str, list[Path]]:
     named = defaultdict(list)
-    for path in list_images(folder, skip):
+    for path in filter(is_image_file, list_files(folder, skip)):
         named[path.relative_to(folder).with_suffix("").as_posix().casefold()].append(path)
     return dict(named)

@@ -14,9 +14,16 @@ History = Sequence[Mapping[str, float]]
 def plot_curves(runs: Mapping[str, History], metrics: Sequence[str], path: Path) -> None:
     """One chart per metric, against epochs, with a line for each run."""
     figure = Figure((4 * len(metrics), 3.4), layout="constrained")
-    for metric, axes in zip(metrics, figure.subplots(1, len(metrics), squeeze=False)[0], strict=True):
+    for metric, axes in zip(
+        metrics, figure.subplots(1, len(metrics), squeeze=False)[0], strict=True
+    ):
         for name, history in runs.items():
-            axes.plot([row["epoch"] for row in history], [row[metric] for row in history], ".-", label=name)
+            axes.plot(
+                [row["epoch"] for row in history],
+                [row[metric] for row in history],
+                ".-",
+                label=name,
+            )
         axes.set(xlabel="epoch", title=metric)
         axes.grid(alpha=0.3)
     if len(runs) > 1:
@@ -24,7 +31,9 @@ def plot_curves(runs: Mapping[str, History], metrics: Sequence[str], path: Path)
     _save(figure, path)
 
 
-def plot_sheet(columns: Sequence[str], rows: Sequence[tuple[str, Sequence[Pixels]]], path: Path) -> None:
+def plot_sheet(
+    columns: Sequence[str], rows: Sequence[tuple[str, Sequence[Pixels]]], path: Path
+) -> None:
     """A grid of pictures with a heading over each column and a label beside each row."""
     figure = Figure((2 * len(columns) + 0.4, 1.9 * len(rows) + 0.3), layout="constrained")
     grid = figure.subplots(len(rows), len(columns), squeeze=False)

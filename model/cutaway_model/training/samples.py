@@ -5,40 +5,61 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+import cv2
 import numpy as np
+from numpy.random import Generator
 from tqdm import tqdm
 
-from cutaway_model.errors import ModelError
+from cutaway_model.errors import BadFileError, ModelError
 from cutaway_model.preprocess import Pixels, resize
 from cutaway_model.training.pairs import Pair
+from cutaway_model.training.scenes import with_background
 
 PairReader = Callable[[Pair], Pixels]
-"""Gives a photo with its mask as a fourth channel, or raises `ModelError` naming the file."""
+"""Gives a photo with its mask as a fourth channel, or raises `BadFileError`."""
+
+
+class Entry(NamedTuple):
+    name: str
+    offset: int
+    shape: tuple[int, ...]
+    is_cutout: bool
 
 
 @dataclass(frozen=True)
 class Samples:
-    """RGB + mask arrays (H, W, 4), by index. `entries` holds (name, offset, height, width)."""
+    """RGB + mask arrays (H, W, 4), by index."""
 
     path: Path
-    entries: Sequence[tuple[str, int, int, int]]
+    entries: Sequence[Entry]
     digest: str
 
     def __len__(self) -> int:
         return len(self.entries)
 
-    def __getitem__(self, index: int) -> Pixels:
-        _, offset, height, width = self.entries[index]
-        return np.asarray(np.memmap(self.path, np.uint8, "r", offset, (height, width, 4)))
+    def load(self, index: int, random: Generator | None = None) -> Pixels:
+        """A cutout gets a background: a new one from `random`, or else always the same."""
+        entry = self.entries[index]
+        sample = np.asarray(np.memmap(self.path, np.uint8, "r", entry.offset, entry.shape))
+        return (
+            with_background(sample, random or np.random.default_rng(index))
+            if entry.is_cutout
+            else sample
+        )
 
     def split(self, share: float) -> tuple["Samples", "Samples"]:
         """Training and validation sets, chosen by a hash of each name so that all runs agree."""
-        ranked = sorted(self.entries, key=lambda entry: hashlib.sha256(ascii(entry[0]).encode()).digest())
+        ranked = sorted(
+            self.entries, key=lambda entry: hashlib.sha256(ascii(entry.name).encode()).digest()
+        )
         held = max(1, round(share * len(ranked)))
         if held >= len(ranked):
             raise ModelError(f"{len(ranked)} usable pairs are too few to train and validate on.")
-        return Samples(self.path, ranked[held:], self.digest), Samples(self.path, ranked[:held], self.digest)
+        return Samples(self.path, ranked[held:], self.digest), Samples(
+            self.path, ranked[:held], self.digest
+        )
 
 
 def prepare_samples(
@@ -46,11 +67,13 @@ def prepare_samples(
 ) -> tuple[Samples, list[str]]:
     """Write the readable pairs to `path`, and return a line for each of the others."""
 
-    def shrunk(pair: Pair) -> Pixels | ModelError:
+    def shrunk(pair: Pair) -> Pixels | BadFileError:
         try:
             sample = read(pair)
-        except ModelError as error:
+        except BadFileError as error:
             return error
+        if pair.mask is None:
+            sample = np.asarray(cv2.cvtColor(sample, cv2.COLOR_RGBA2mRGBA))
         scale = min(1, longest_side / max(sample.shape[:2]))
         height, width = (max(1, round(side * scale)) for side in sample.shape[:2])
         return resize(sample, width, height)
@@ -59,10 +82,10 @@ def prepare_samples(
     with path.open("wb") as file, ThreadPoolExecutor(threads) as pool:
         results = tqdm(pool.map(shrunk, pairs), "Reading", len(pairs), leave=False, disable=None)
         for pair, sample in zip(pairs, results, strict=True):
-            if isinstance(sample, ModelError):
+            if isinstance(sample, BadFileError):
                 problems.append(str(sample))
                 continue
-            entries.append((pair.name, file.tell(), sample.shape[0], sample.shape[1]))
+            entries.append(Entry(pair.name, file.tell(), sample.shape, pair.mask is None))
             file.write(sample.data)
             digest.update(sample.data)
     return Samples(path, entries, digest.hexdigest()), problems

@@ -32,6 +32,21 @@ def studio(example: Pixels, random: Generator) -> Pixels:
     return _compose(example[..., :3], mask, backdrop)
 
 
+def with_background(cutout: Pixels, random: Generator) -> Pixels:
+    """Put a premultiplied cutout before a backdrop, plain or cluttered with blotches and grain."""
+    backdrop = _backdrop(128, random)
+    for knots in random.choice([4, 12, 40, 128], random.integers(4)):
+        blotches = random.normal(0, 35, (knots, knots, 3)).astype(np.float32)
+        backdrop += cv2.resize(
+            blotches,
+            (128, 128),
+            interpolation=int(random.choice([cv2.INTER_NEAREST, cv2.INTER_CUBIC])),
+        )
+    behind = np.asarray(cv2.resize(backdrop.clip(0, 255), cutout.shape[1::-1]), np.float32)
+    photo = cutout[..., :3] + behind * (1 - cutout[..., 3:] / np.float32(255))
+    return np.dstack([photo.round().clip(0, 255).astype(np.uint8), cutout[..., 3]])
+
+
 def empty(sample: Pixels, size: int, random: Generator) -> Pixels:
     """A wall, a gradient, grain or a patch of the sample's background, with nothing in it."""
     height, width = (max(1, side // 3) for side in sample.shape[:2])
@@ -97,9 +112,13 @@ def _backdrop(size: int, random: Generator) -> Floats:
     kind = random.integers(4)
     if kind == 0:
         return np.full((size, size, 3), 255, np.float32)
-    base = [random.uniform(215, 255, 3), random.uniform(0, 255, 1), random.uniform(0, 255, 3)][kind - 1]
-    knots = random.integers(2, 4)
-    light = random.normal(0, random.choice([0, 8, 25, 60]), (knots, knots, random.choice([1, 1, 3])))
+    base = [random.uniform(215, 255, 3), random.uniform(0, 255, 1), random.uniform(0, 255, 3)][
+        kind - 1
+    ]
+    knots = int(random.integers(2, 4))
+    light = random.normal(
+        0, random.choice([0, 8, 25, 60]), (knots, knots, random.choice([1, 1, 3]))
+    )
     corners = np.broadcast_to(base + light, (knots, knots, 3)).astype(np.float32)
     return np.asarray(cv2.resize(corners, (size, size), interpolation=cv2.INTER_CUBIC))
 

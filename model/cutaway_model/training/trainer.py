@@ -55,17 +55,21 @@ class Trainer:
         if not isinstance(self.schedule, ReduceLROnPlateau):
             self.schedule.step()
         if not loss.isfinite():
-            raise ModelError("The loss is no longer a number. Start again with a lower learning rate.")
+            raise ModelError(
+                "The loss is no longer a number. Start again with a lower learning rate."
+            )
         return loss.item()
 
     @torch.no_grad()
     def validate(self, samples: Samples) -> tuple[dict[str, float], list[list[Pixels]]]:
         """Scores at the network's input size, and a few (photo, truth, prediction) previews."""
         self.segmenter.eval()
-        scores, previews, total = [], [], 0.0
+        scores, previews, total = [], list[list[Pixels]](), 0.0
         for start in range(0, len(samples), self.recipe.batch_size):
             indices = range(start, min(start + self.recipe.batch_size, len(samples)))
-            batch = np.stack([stretch(samples[i], self.recipe.preprocessing.size) for i in indices])
+            batch = np.stack(
+                [stretch(samples.load(i), self.recipe.preprocessing.size) for i in indices]
+            )
             logits, loss = self._forward(self.segmenter.network, torch.from_numpy(batch))
             total += loss.item() * len(batch)
             masks = (logits[:, 0].float().sigmoid() * 255).round().byte().cpu().numpy()
@@ -87,7 +91,11 @@ class Trainer:
             part.load_state_dict(state[name])
 
     def _parts(self) -> dict[str, Any]:
-        return {"network": self.segmenter.network, "optimiser": self.optimiser, "schedule": self.schedule}
+        return {
+            "network": self.segmenter.network,
+            "optimiser": self.optimiser,
+            "schedule": self.schedule,
+        }
 
     def _forward(
         self, network: nn.Module, batch: Tensor, teacher: Segmenter | None = None

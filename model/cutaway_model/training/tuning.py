@@ -21,8 +21,10 @@ def tune_for_cpu(network: nn.Module) -> None:
         if isinstance(module, Attention):
             # PyTorch's fused CPU attention is slower in BF16 than three plain operations.
             module.fused_attn = False  # type: ignore[misc]
-        elif type(module) is nn.Conv2d and module.groups > 1 and (
-            module.stride != (1, 1) or module.kernel_size != (3, 3)
+        elif (
+            type(module) is nn.Conv2d
+            and module.groups > 1
+            and (module.stride != (1, 1) or module.kernel_size != (3, 3))
         ):
             # oneDNN has no fast BF16 backward pass for these depthwise shapes.
             module.__class__ = _Float32Conv
@@ -35,5 +37,5 @@ def tune_for_cpu(network: nn.Module) -> None:
 def has_fast_bfloat16(device: torch.device) -> bool:
     """Whether the hardware computes in BF16. Emulating it is slower than staying in FP32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu._is_avx512_bf16_supported())

@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: serve install test lint
+
+serve: install
+	$(BIN)/cutaway serve
+
+install: .venv/installed
+
+test: .venv/installed-dev
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --no-compile -e .
+	touch $@
+
+# PySODMetrics caps OpenCV and NumPy below our versions, but needs nothing that they dropped.
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --no-compile -e '.[dev]'
+	$(BIN)/pip install --no-deps pysodmetrics
+	if command -v npm >/dev/null; then npm install --silent --no-audit --no-fund --ignore-scripts --prefix .venv/npm remove.bg@1.3.0; fi
+	touch $@ .venv/installed

@@ -1,0 +1,67 @@
+"""The CPU runtime: a graph compiled by OpenVINO, in BF16 where the processor has it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import openvino
+
+from cutaway_model.preprocess import Pixels
+from cutaway_model.runtimes.base import ModelInfo, Probabilities
+from cutaway_model.runtimes.graph_cache import converted_graph
+from cutaway_model.runtimes.onnx_graph import read_onnx
+from cutaway_model.weights import file_hash
+
+
+class CompiledRuntime:
+    """A lone photo gets every core. A batch is spread over the cores, a photo to each.
+
+    On a CPU that is faster than one wide tensor, and it keeps each result independent of the batch.
+    """
+
+    def __init__(self, path: Path, *, full_precision: bool, threads: int, cache: Path) -> None:
+        core, sha256 = openvino.Core(), file_hash(path)
+        core.set_property({"ENABLE_MMAP": False})
+        if path.suffix.lower() == ".onnx":
+            model = read_onnx(core, path)
+        else:
+            with converted_graph(path, sha256, cache) as graph:
+                model = core.read_model(graph)
+        half = not full_precision and "BF16" in core.get_property(
+            "CPU", "OPTIMIZATION_CAPABILITIES"
+        )
+        config = {
+            "INFERENCE_PRECISION_HINT": "bf16" if half else "f32",
+            "INFERENCE_NUM_THREADS": threads,
+            # Pinned threads would queue behind image work while another core stood idle.
+            "ENABLE_CPU_PINNING": False,
+        }
+        self._alone = core.compile_model(
+            model, "CPU", config | {"NUM_STREAMS": 1}
+        ).create_infer_request()
+        self._spread = openvino.AsyncInferQueue(
+            core.compile_model(model, "CPU", config | {"NUM_STREAMS": threads})
+        )
+        self.info = ModelInfo(
+            sha256=sha256,
+            input_size=model.input().shape[1],
+            device="cpu",
+            device_name=core.get_property("CPU", "FULL_DEVICE_NAME").strip(),
+            runtime=f"OpenVINO {openvino.__version__.split('-')[0]}",
+            precision="bf16" if half else "fp32",
+        )
+
+    def predict(self, photos: Sequence[Pixels]) -> Sequence[Probabilities]:
+        if len(photos) == 1:
+            return [self._alone.infer(photos[0][None])[0][0]]
+        masks: dict[int, Probabilities] = {}
+
+        def keep(request: openvino.InferRequest, index: int) -> None:
+            masks[index] = request.get_output_tensor().data[0].copy()
+
+        self._spread.set_callback(keep)
+        try:
+            for index, photo in enumerate(photos):
+                self._spread.start_async(photo[None], index)
+        finally:
+            self._spread.wait_all()
+        return [masks[index] for index in range(len(photos))]

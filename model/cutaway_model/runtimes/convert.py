@@ -1,0 +1,31 @@
+"""Converting a checkpoint to an OpenVINO graph: `python -m ...convert CHECKPOINT GRAPH.xml`.
+
+It runs in a process of its own so that PyTorch, and its memory, never enter a CPU server.
+"""
+
+import sys
+from pathlib import Path
+
+import openvino
+import torch
+
+from cutaway_model.checkpoint import load_checkpoint
+from cutaway_model.errors import ModelError
+
+
+def convert(checkpoint: Path, graph: Path) -> None:
+    segmenter = load_checkpoint(checkpoint)
+    size = segmenter.spec.preprocessing.size
+    example = torch.zeros((1, size, size, 3), dtype=torch.uint8)
+    with torch.no_grad():
+        model = openvino.convert_model(
+            torch.export.export(segmenter, (example,)), input=list(example.shape)
+        )
+    openvino.save_model(model, graph, compress_to_fp16=False)
+
+
+if __name__ == "__main__":
+    try:
+        convert(Path(sys.argv[1]), Path(sys.argv[2]))
+    except ModelError as error:
+        sys.exit(str(error))

@@ -1,0 +1,33 @@
+"""Loading a weight file into the runtime that suits the device, warmed up and ready."""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from cutaway_model.runtimes.base import Runtime
+
+
+def load_runtime(
+    path: Path,
+    device: Literal["cpu", "cuda"],
+    *,
+    full_precision: bool,
+    threads: int,
+    max_batch: int,
+    cache: Path,
+) -> Runtime:
+    """ONNX files run on the CPU whatever the device; `Runtime.info` says what was chosen."""
+    runtime: Runtime
+    if device == "cuda" and path.suffix.lower() != ".onnx":
+        from cutaway_model.runtimes.pytorch import TorchRuntime
+
+        runtime = TorchRuntime(path, device, full_precision=full_precision, max_batch=max_batch)
+    else:
+        from cutaway_model.runtimes.compiled import CompiledRuntime
+
+        runtime = CompiledRuntime(path, full_precision=full_precision, threads=threads, cache=cache)
+    blank = np.zeros((runtime.info.input_size, runtime.info.input_size, 3), np.uint8)
+    for count in (1, min(threads, max_batch)):
+        runtime.predict([blank] * count)
+    return runtime

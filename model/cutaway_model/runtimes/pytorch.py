@@ -1,0 +1,49 @@
+"""The CUDA runtime. It takes any PyTorch device, so that its logic can be tested on a CPU."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn.utils import fuse_conv_bn_eval
+
+from cutaway_model.checkpoint import load_checkpoint
+from cutaway_model.layers import ConvBlock
+from cutaway_model.preprocess import Pixels
+from cutaway_model.runtimes.base import ModelInfo, Probabilities
+from cutaway_model.weights import file_hash
+
+
+class TorchRuntime:
+    """Half precision, channels-last, and uint8 photos sent from one pinned buffer."""
+
+    def __init__(self, path: Path, device: str, *, full_precision: bool, max_batch: int) -> None:
+        segmenter = load_checkpoint(path)
+        for module in list(segmenter.modules()):
+            if isinstance(module, ConvBlock):
+                module.conv_s1 = fuse_conv_bn_eval(module.conv_s1, module.bn_s1)
+                module.bn_s1 = nn.Identity()  # type: ignore[assignment]
+        self._device = torch.device(device)
+        self._half = not full_precision
+        self._segmenter = segmenter.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        size, on_gpu = segmenter.spec.preprocessing.size, self._device.type == "cuda"
+        self._staging = torch.empty(
+            (max_batch, size, size, 3), dtype=torch.uint8, pin_memory=on_gpu
+        )
+        self.info = ModelInfo(
+            sha256=file_hash(path),
+            input_size=size,
+            device=self._device.type,
+            device_name=torch.cuda.get_device_name(self._device) if on_gpu else "CPU",
+            runtime=f"PyTorch {torch.__version__}",
+            precision="fp16" if self._half else "fp32",
+        )
+
+    def predict(self, photos: Sequence[Pixels]) -> Sequence[Probabilities]:
+        batch = self._staging[: len(photos)]
+        np.stack(photos, out=batch.numpy())
+        with torch.inference_mode(), torch.autocast(self._device.type, torch.half, self._half):
+            # The copy back waits for the device, so the staging buffer is free on return.
+            masks = self._segmenter(batch.to(self._device, non_blocking=True)).cpu()
+        return list(masks.numpy())

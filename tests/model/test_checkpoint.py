@@ -1,0 +1,86 @@
+import json
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors import safe_open
+from safetensors.torch import save_file
+
+from cutaway_model.checkpoint import load_checkpoint
+from cutaway_model.errors import ModelError
+from cutaway_model.registry import build_network
+from cutaway_model.spec import Architecture, ModelSpec
+from cutaway_model.training.recipe import Recipe, load_recipe
+from cutaway_weights import bundled_checkpoints
+
+
+@pytest.fixture(scope="module")
+def u2netp():
+    return build_network(Architecture(network="u2netp", attention="plain")).state_dict()
+
+
+@pytest.mark.parametrize("name", ["best", "fast"])
+def test_a_bundled_checkpoint_describes_itself_and_came_from_its_recipe(name):
+    path = bundled_checkpoints()[name]
+    with safe_open(path, "pt") as file:
+        header = json.loads(file.metadata()["cutaway"])
+    assert header.pop("format_version") == 1
+    spec = ModelSpec(**header)
+    assert spec.preprocessing.size == 320
+    assert Recipe(architecture=spec.architecture, **spec.recipe) == load_recipe(name)
+    assert path.stat().st_size < 50e6
+
+
+def test_published_weights_get_the_published_preprocessing(u2netp, tmp_path):
+    assert {
+        "stage1.rebnconvin.conv_s1.weight",
+        "stage5d.rebnconv3d.bn_s1.bias",
+        "outconv.bias",
+    } < set(u2netp)
+    torch.save(u2netp, tmp_path / "u2netp.pth", _use_new_zipfile_serialization=False)
+    preprocessing = load_checkpoint(tmp_path / "u2netp.pth").spec.preprocessing
+    assert preprocessing.divide_by_max
+    assert preprocessing.mean == (0.485, 0.456, 0.406)
+
+
+def test_the_tutorials_dictionary_gets_no_normalisation(u2netp, tmp_path):
+    torch.save(
+        {"epoch": 3, "model_state_dict": u2netp, "history": {"val_iou": [0.5]}}, tmp_path / "a.pth"
+    )
+    segmenter = load_checkpoint(tmp_path / "a.pth")
+    assert (segmenter.normalise(torch.full((1, 2, 2, 3), 51, dtype=torch.uint8)) == 0.2).all()
+
+
+def test_loading_runs_no_code(tmp_path):
+    class Toucher:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    torch.save({"model_state_dict": Toucher()}, tmp_path / "a.pth")
+    with pytest.raises(ModelError, match="can run code"):
+        load_checkpoint(tmp_path / "a.pth")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("header", "message"),
+    [
+        (None, "not a checkpoint"),
+        ({"format_version": 2, "later": True}, "newer Cutaway"),
+        ({"format_version": 1, "architecture": {"network": "u2netp"}}, "do not fit u2netp"),
+    ],
+)
+def test_a_wrong_checkpoint_says_why(header, message, tmp_path):
+    save_file(
+        {"x": torch.ones(1)}, tmp_path / "a.safetensors", header and {"cutaway": json.dumps(header)}
+    )
+    with pytest.raises(ModelError, match=message):
+        load_checkpoint(tmp_path / "a.safetensors")
+
+
+@pytest.mark.parametrize("name", ["a.safetensors", "a.pth"])
+@pytest.mark.parametrize("content", [b"", b"version https://git-lfs"])
+def test_a_file_that_is_no_checkpoint_is_named(name, content, tmp_path):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(ModelError, match=f"{name} is damaged"):
+        load_checkpoint(tmp_path / name)

@@ -1,0 +1,47 @@
+import cv2
+import numpy as np
+import pytest
+from py_sod_metrics import MAE, Fmeasure, FmeasureV2, IOUHandler, Smeasure
+
+from cutaway_model.training.metrics import score, summarise
+
+
+def blobs(random):
+    return cv2.resize(random.random((4, 5)), (90, 70), interpolation=cv2.INTER_CUBIC)
+
+
+def test_scores_agree_with_pysodmetrics():
+    random = np.random.default_rng(0)
+    overlap = FmeasureV2(
+        {"iou": IOUHandler(with_dynamic=False, with_adaptive=False, with_binary=True)}
+    )
+    theirs, ours = [MAE(), Fmeasure(), Smeasure(), overlap], []
+    for level in [*random.uniform(0.3, 0.7, 12), -9, 9]:
+        field = blobs(random)
+        truth = (field > level) * np.uint8(255)
+        # PySODMetrics stretches each prediction to the full range, so these already span it.
+        prediction = cv2.normalize(
+            field + blobs(random) / 2, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U
+        )
+        ours.append(score(prediction, truth))
+        for measure in theirs:
+            measure.step(prediction, truth)
+    found = summarise(ours)
+    results = {name: value for measure in theirs for name, value in measure.get_results().items()}
+    precision, recall = results["pr"]["p"], results["pr"]["r"]
+    curve = 1.3 * precision * recall / (0.3 * precision + recall)
+    assert found["mae"] == pytest.approx(results["mae"], abs=1e-6)
+    assert found["s_measure"] == pytest.approx(results["sm"], abs=1e-6)
+    assert found["iou"] == pytest.approx(results["iou"]["binary"], abs=1e-6)
+    assert found["max_f_per_image"] == pytest.approx(results["fm"]["curve"].max(), abs=1e-3)
+    assert (found["max_f"], found["mean_f"]) == pytest.approx((curve.max(), curve.mean()), abs=1e-3)
+
+
+def test_the_boundary_score_forgives_a_pixel_but_not_ten():
+    def square(offset):
+        return cv2.rectangle(
+            np.zeros((300, 300), np.uint8), (80 + offset,) * 2, (200 + offset,) * 2, 255, -1
+        )
+
+    assert score(square(1), square(0)).boundary_f == 1
+    assert score(square(10), square(0)).boundary_f < 0.1
