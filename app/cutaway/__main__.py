@@ -1,0 +1,5 @@
+"""`python -m cutaway`, which is how `torchrun` starts it."""
+
+from cutaway.cli import main
+
+main(prog_name="cutaway")

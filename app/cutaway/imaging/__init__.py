@@ -1,0 +1,1 @@
+"""Everything done to pixels before and after the network."""

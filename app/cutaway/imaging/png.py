@@ -1,0 +1,65 @@
+"""A PNG writer for speed: one filter, deflate by ISA-L, and strips compressed side by side.
+
+Each strip is a run of deflate blocks that ends on a byte boundary, so the strips join into one zlib
+stream (RFC 1950 and 1951), as they do in pigz.
+"""
+
+import struct
+from collections.abc import Sequence
+
+import numpy as np
+from isal import isal_zlib
+
+from cutaway.imaging.strips import Strips
+from cutaway_model.preprocess import Pixels
+
+COLOUR_TYPES = {1: 0, 3: 2, 4: 6}
+FILTER_UP = 2
+LEVEL = 2
+ADLER_MODULUS = 65521
+
+
+def encode_png(pixels: Pixels, profile: bytes | None, strips: Strips) -> bytes:
+    """Encode grey (H, W), RGB or RGBA pixels."""
+    height, width = pixels.shape[:2]
+    rows = pixels.reshape(height, -1)
+
+    def compress(strip: slice) -> tuple[list[bytes], int, int]:
+        filtered = np.empty((strip.stop - strip.start, 1 + rows.shape[1]), np.uint8)
+        filtered[:, 0] = FILTER_UP
+        filtered[0, 1:] = rows[strip.start] - (rows[strip.start - 1] if strip.start else 0)
+        np.subtract(rows[strip][1:], rows[strip][:-1], out=filtered[1:, 1:])
+        deflate = isal_zlib.compressobj(LEVEL, wbits=-15)
+        flush = isal_zlib.Z_FINISH if strip.stop == height else isal_zlib.Z_FULL_FLUSH
+        data = _chunk(b"IDAT", deflate.compress(filtered.data), deflate.flush(flush))
+        return data, isal_zlib.adler32(filtered.data), filtered.size
+
+    compressed = strips.map(compress, height, width)
+    header = struct.pack(">IIBB3x", width, height, 8, COLOUR_TYPES[rows.shape[1] // width])
+    return b"".join(
+        [
+            b"\x89PNG\r\n\x1a\n",
+            *_chunk(b"IHDR", header),
+            *(_chunk(b"iCCP", b"ICC profile\0\0", isal_zlib.compress(profile)) if profile else ()),
+            *_chunk(b"IDAT", b"\x78\x01"),
+            *(part for data, _, _ in compressed for part in data),
+            *_chunk(b"IDAT", _joined_adler([(adler, size) for _, adler, size in compressed])),
+            *_chunk(b"IEND"),
+        ]
+    )
+
+
+def _chunk(kind: bytes, *parts: bytes) -> list[bytes]:
+    checksum = isal_zlib.crc32(kind)
+    for part in parts:
+        checksum = isal_zlib.crc32(part, checksum)
+    return [struct.pack(">I4s", sum(map(len, parts)), kind), *parts, struct.pack(">I", checksum)]
+
+
+def _joined_adler(parts: Sequence[tuple[int, int]]) -> bytes:
+    """The Adler-32 of several byte strings in a row, from the checksum and length of each."""
+    low, high = 1, 0
+    for adler, size in parts:
+        high += (adler >> 16) + size * (low - 1)
+        low += (adler & 0xFFFF) - 1
+    return struct.pack(">HH", high % ADLER_MODULUS, low % ADLER_MODULUS)

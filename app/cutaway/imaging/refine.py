@@ -1,0 +1,179 @@
+"""From the network's small probability map to alpha and clean colour at the photo's own size.
+
+The map's cells are sorted into inside, outside and a band along the outline. Only the band's pixels
+are computed. Each is taken to be a mix of the subject's and the background's colours nearby, and
+its place between the two is its alpha: a guided filter fitted to the sure cells on either side.
+Where those colours are alike or busy, the network's own outline stands. The same model says how
+much background is in the pixel's colour, which is then taken out so that it leaves no rim.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from cutaway.imaging.geometry import Box
+from cutaway.imaging.strips import Strips
+from cutaway_model.preprocess import Pixels
+from cutaway_model.runtimes.base import Probabilities
+
+Floats = NDArray[np.float32]
+OUTSIDE, INSIDE, BAND = 0, 1, 2
+REMAP_ROW = 256  # OpenCV's maps must be under 32,767 a side, so points are folded into rows.
+SUM_RGB = np.array([[1, 1, 1, 0]], np.float32)
+
+# Distances are in cells of the map. benchmarks/edges.py measures the effect of these.
+REACH = 2
+SURE_MARGIN = 1
+WINDOW = 9
+LOGIT_LIMIT = 7.0
+TRUST_FADE = 3.0
+BUSY_PENALTY = 3.0
+NOISE_FLOOR = 400.0
+CONTRAST = 1.25
+OUTLINE_SLOPE = 0.25
+SURE_PART = 0.8
+
+
+class EdgeModel(NamedTuple):
+    """Maps over the network's grid. The last two are meaningful only in and next to the band."""
+
+    cells: Pixels
+    background_and_logit: Floats
+    difference_and_trust: Floats
+
+
+def uncertainty(probabilities: Probabilities) -> float:
+    """One minus the IoU that the network expects of its own mask: 0 is sure, 1 is a guess."""
+    chosen = probabilities > 0.5
+    if not chosen.any():
+        return float(2 * probabilities.max())
+    shared = float(probabilities.sum(where=chosen))
+    return 1 - shared / (np.count_nonzero(chosen) + float(probabilities.sum()) - shared)
+
+
+def cut_out(
+    pixels: Pixels, view: Pixels, probabilities: Probabilities, strips: Strips
+) -> Box | None:
+    """Give opaque RGBA `pixels` their alpha, in place, and return the subject's box.
+
+    `view` is the same picture on the grid of `probabilities`. Removed pixels become (0, 0, 0, 0).
+    """
+    height, width = pixels.shape[:2]
+    size = len(probabilities)
+    model = _fit(view, probabilities)
+    slope = OUTLINE_SLOPE * max(1.0, height * width / size**2) ** 0.25
+    # Where each pixel's centre falls on the grid, and in which cell.
+    ys, xs = (
+        ((np.arange(side) + 0.5) * size / side).astype(np.float32) for side in (height, width)
+    )
+    rows, columns = (np.minimum(place.astype(np.intp), size - 1) for place in (ys, xs))
+    words = pixels.view(np.uint32)[..., 0]
+    column_counts = np.bincount(columns, minlength=size)
+
+    def cut(strip: slice) -> Box:
+        first, last = rows[strip][[0, -1]]
+        kept = model.cells[first : last + 1].repeat(column_counts, 1)[rows[strip] - first]
+        band = np.flatnonzero(kept == BAND)
+        if band.size:
+            row, column = np.divmod(band, width)
+            colours = words[strip].take(band).view(np.uint8).reshape(-1, 4)
+            matted = _matte(colours, xs[column] - 0.5, ys[strip][row] - 0.5, model, slope)
+            words[strip].ravel()[band] = matted.view(np.uint32)[:, 0]
+            kept.ravel()[band] = matted[:, 3] > 0
+        words[strip] *= kept
+        return Box(*cv2.boundingRect(kept)).moved(0, strip.start)
+
+    boxes = [box for box in strips.map(cut, height, width) if box.width]
+    if not boxes:
+        return None
+    left, right = min(box.left for box in boxes), max(box.left + box.width for box in boxes)
+    return Box(left, boxes[0].top, right - left, boxes[-1].top + boxes[-1].height - boxes[0].top)
+
+
+def _fit(view: Pixels, probabilities: Probabilities) -> EdgeModel:
+    subject = _sure_parts(probabilities)
+    near, deep = _spread(subject, REACH), 1 - _spread(1 - subject, REACH)
+    cells = np.where(near > deep, np.uint8(BAND), subject)
+    around = np.flatnonzero(_spread(near - deep, 1))
+
+    inner, inner_variance = _local_colour(view, 1 - _spread(1 - subject, SURE_MARGIN), around)
+    outer, outer_variance = _local_colour(view, 1 - _spread(subject, SURE_MARGIN), around)
+    difference = inner - outer
+    difference[~np.isfinite(inner_variance + outer_variance)] = 0
+    distance = np.einsum("ij,ij->i", difference, difference)
+    difference[:, 3] = distance / (
+        distance + BUSY_PENALTY * (inner_variance + outer_variance) + NOISE_FLOOR
+    )
+
+    chances = probabilities.take(around).clip(1e-4, 1 - 1e-4)
+    logits = np.log(chances / (1 - chances))
+    # Steepen the logits so that they pass their limit, and alpha is 0 or 255, where the band ends.
+    closeness = np.asarray(cv2.boxFilter(subject, cv2.CV_32F, (2 * REACH + 1,) * 2)).take(around)
+    side = 2 * subject.take(around).astype(np.float32) - 1
+    least = LOGIT_LIMIT * np.maximum(side * (2 * closeness - 1), 0) ** 5
+    outer[:, 3] = side * np.maximum(side * logits, least)
+    maps = np.zeros((2, probabilities.size, 4), np.float32)
+    maps[0, around], maps[1, around] = outer, difference
+    return EdgeModel(cells, *maps.reshape(2, *probabilities.shape, 4))
+
+
+def _sure_parts(probabilities: Probabilities) -> Pixels:
+    """1 on each connected piece of the mask that the network is sure of somewhere."""
+    count, labels = cv2.connectedComponents((probabilities > 0.5).view(np.uint8))
+    sure = np.zeros(count, np.uint8)
+    sure[labels[probabilities > SURE_PART]] = 1
+    return np.asarray(sure.take(labels))
+
+
+def _spread(mask: Pixels, distance: int) -> Pixels:
+    return np.asarray(cv2.dilate(mask, np.ones((2 * distance + 1,) * 2, np.uint8)))
+
+
+def _local_colour(view: Pixels, mask: Pixels, at: NDArray[np.intp]) -> tuple[Floats, Floats]:
+    """Mean colour (n, 4) and its variance (n) under `mask`, round each cell of `at`."""
+    masked = cv2.bitwise_and(view, view, mask=mask)
+    sums = (
+        np.asarray(cv2.boxFilter(masked, cv2.CV_32F, (WINDOW, WINDOW), normalize=False))
+        .reshape(-1, 4)
+        .take(at, 0)
+    )
+    squares = (
+        np.asarray(cv2.sqrBoxFilter(masked, cv2.CV_32F, (WINDOW, WINDOW), normalize=False))
+        .reshape(-1, 4)
+        .take(at, 0)
+    )
+    count = sums[:, 3:] / 255
+    mean: Floats = sums / count.clip(1)
+    variance = (squares / np.maximum(count, 1) - mean**2) @ SUM_RGB[0]
+    return mean, np.where(count[:, 0] > 0, np.maximum(variance, 0), np.float32(np.inf))
+
+
+def _matte(colours: Pixels, xs: Floats, ys: Floats, model: EdgeModel, slope: float) -> Pixels:
+    """RGBA (n, 4) for band pixels with these colours at these places on the grid."""
+    count = len(colours)
+    places = [np.pad(values, (0, -count % REMAP_ROW)).reshape(-1, REMAP_ROW) for values in (xs, ys)]
+    background, difference = (
+        np.asarray(
+            cv2.remap(grid, *places, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        ).reshape(-1, 4)[:count]
+        for grid in (model.background_and_logit, model.difference_and_trust)
+    )
+    logit, trust = background[:, 3], difference[:, 3]
+    values = colours.astype(np.float32)
+    mix = (((values - background) * difference) @ SUM_RGB[0]) / (
+        (difference * difference) @ SUM_RGB[0] + 1
+    )
+
+    outline = (0.5 + slope * logit).clip(0, 1)
+    by_colour = (0.5 + CONTRAST * (mix - 0.5)).clip(0, 1)
+    trust = (1.5 * trust - 0.25).clip(0, 1) * ((LOGIT_LIMIT - np.abs(logit)) / TRUST_FADE).clip(
+        0, 1
+    )
+    alpha = (255 * (outline + trust * (by_colour - outline))).round()
+
+    spill = (1 - mix).clip(0, 1) * ((255 - alpha) / 64).clip(0, 1)
+    values += difference * spill[:, None]
+    values[:, 3] = alpha
+    return (values + 0.5).clip(0, 255).astype(np.uint8)

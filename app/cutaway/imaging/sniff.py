@@ -1,0 +1,49 @@
+"""Naming what a file is when it is not an image that can be read."""
+
+import re
+
+from cutaway.errors import CutawayError, DamagedImageError, MissingImageError, UnsupportedImageError
+
+READABLE = "JPEG, PNG, WebP, HEIC, AVIF, TIFF, GIF or BMP"
+DAMAGED = {
+    rb"\xff\xd8\xff": "JPEG",
+    rb"\x89PNG": "PNG",
+    rb"RIFF....WEBP": "WebP",
+    rb"....ftypavi[fs]": "AVIF",
+    rb"....ftyp(he[iv].|m[is]f1)": "HEIC",
+    rb"II[*+]\0|MM\0[*+]": "TIFF",
+    rb"GIF8[79]a": "GIF",
+    rb"BM....\0\0\0\0": "BMP",
+}
+FOREIGN = {
+    rb"%PDF": "a PDF",
+    rb"%!PS|\xc5\xd0\xd3\xc6": "PostScript",
+    rb"(?i).*<(!doctype html|html|body)": "an HTML page",
+    rb"(?i).*<svg": "an SVG drawing",
+    rb"data:|/9j/|iVBORw": "base64 text, not the image's bytes",
+    rb"\s*https?://": "a URL, not the image's bytes",
+    rb"....ftypcrx |FUJIFILMCCD|IIU\0|IIRO": "a camera raw file",
+    rb"....(ftyp|moov)|\x1aE\xdf\xa3|RIFF....AVI ": "a video",
+    rb"\xff\x0a|....JXL ": "a JPEG XL image",
+    rb"....jP  |\xff\x4f\xff\x51": "a JPEG 2000 image",
+    rb"8BPS": "a Photoshop document",
+    rb"PK\x03\x04": "a ZIP archive",
+    rb"\s*[{\[]\s*[\"{]": "JSON",
+    rb"[\t\n\r -~]+\Z": "text",
+}
+
+
+def refusal(head: bytes) -> CutawayError:
+    """The error for a file that starts with `head` and that no decoder would open."""
+    if not head:
+        return MissingImageError("The file is empty.")
+    if name := _first_match(DAMAGED, head):
+        return DamagedImageError(
+            f"The {name} file is damaged, cut off or of a kind that cannot be read."
+        )
+    kind = _first_match(FOREIGN, head) or "not a known kind of image"
+    return UnsupportedImageError(f"The file is {kind}. Use {READABLE}.")
+
+
+def _first_match(names: dict[bytes, str], head: bytes) -> str | None:
+    return next((name for start, name in names.items() if re.match(start, head, re.DOTALL)), None)

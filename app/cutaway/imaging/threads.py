@@ -1,0 +1,11 @@
+"""Sizing the image libraries' own thread pools, which otherwise follow the host's core count."""
+
+import cv2
+import pillow_heif
+from PIL import AvifImagePlugin
+
+
+def limit_library_threads(threads: int) -> None:
+    pillow_heif.options.DECODE_THREADS = threads
+    AvifImagePlugin.DEFAULT_MAX_THREADS = threads
+    cv2.setNumThreads(threads)

@@ -1,0 +1,69 @@
+"""The models on offer, by name. Each is loaded on first use and has its own batcher."""
+
+import threading
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from cutaway.batching import Batcher
+from cutaway.errors import InvalidOptionError
+from cutaway.settings import Settings
+from cutaway_model.runtimes.base import Runtime
+from cutaway_model.runtimes.device import choose_device
+from cutaway_model.runtimes.load import load_runtime
+from cutaway_weights import DEFAULT_MODEL, bundled_checkpoints
+
+CUSTOM_MODEL = "custom"
+
+
+class Models:
+    """`on_batch` hears each batch's model and size.
+
+    `load` stands in for the real runtimes in tests.
+    """
+
+    def __init__(self, settings: Settings, load: Callable[[Path], Runtime] | None = None) -> None:
+        self._settings = settings
+        self.paths = bundled_checkpoints() | (
+            {CUSTOM_MODEL: settings.weights} if settings.weights else {}
+        )
+        self._load = load or self._load_runtime
+        self._loading = threading.Lock()
+        self.default = CUSTOM_MODEL if settings.weights else DEFAULT_MODEL
+        self.loaded: dict[str, Batcher] = {}
+        self.on_batch: Callable[[str, int], None] = lambda _model, _size: None
+
+    def resolve(self, name: str | None) -> str:
+        if name is not None and name not in self.paths:
+            raise InvalidOptionError(f"model: choose one of {', '.join(self.paths)}.")
+        return name or self.default
+
+    def batcher(self, name: str) -> Batcher:
+        with self._loading:
+            if name not in self.loaded:
+                runtime = self._load(self.paths[name])
+                self.loaded[name] = Batcher(
+                    runtime, self._settings.max_batch, lambda size: self.on_batch(name, size)
+                )
+            return self.loaded[name]
+
+    def close(self) -> None:
+        with self._loading:
+            while self.loaded:
+                self.loaded.popitem()[1].close()
+
+    @cached_property
+    def _device(self) -> Literal["cpu", "cuda"]:
+        return choose_device(self._settings.device)
+
+    def _load_runtime(self, path: Path) -> Runtime:
+        settings = self._settings
+        return load_runtime(
+            path,
+            self._device,
+            full_precision=settings.precision == "fp32",
+            threads=settings.threads,
+            max_batch=settings.max_batch,
+            cache=settings.cache_dir,
+        )

@@ -1,0 +1,153 @@
+"""The one set of options behind the HTTP routes, the command line and the Python API."""
+
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from cutaway import measures
+from cutaway.errors import InvalidOptionError
+
+Format = Literal["png", "webp", "jpeg"]
+FORMAT_OF_SUFFIX: dict[str, Format] = {
+    ".png": "png",
+    ".webp": "webp",
+    ".jpeg": "jpeg",
+    ".jpg": "jpeg",
+}
+
+
+def parsed_by(parse: Callable[[str], object]) -> AfterValidator:
+    def check(text: str) -> str:
+        parse(text)
+        return text
+
+    return AfterValidator(check)
+
+
+def _format_name(name: object) -> object:
+    return FORMAT_OF_SUFFIX.get(f".{name}".lower(), name)
+
+
+PercentSign = BeforeValidator(
+    lambda value: value.removesuffix("%") if isinstance(value, str) else value
+)
+
+
+def describe_faults(error: ValidationError, spell: Callable[[str], str] = str) -> str:
+    """One line for a failed validation, naming each field as `spell` writes it."""
+    faults = []
+    for fault in error.errors():
+        reason = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] == "extra_forbidden":
+            reason = "there is no such option here"
+        faults.append(f"{spell(str(fault['loc'][0])[:80])}: {reason}" if fault["loc"] else reason)
+    return "; ".join(faults) + "."
+
+
+class TextFields(BaseModel):
+    """A record that can be read from a form or a command line, and that refuses unknown names."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+    @classmethod
+    def parse(cls, fields: Mapping[str, Any]) -> Self:
+        """Build from text fields, raising `InvalidOptionError` that names each wrong one."""
+        try:
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            raise InvalidOptionError(describe_faults(error)) from None
+
+
+class MaskOptions(TextFields):
+    """Options for a mask. Lengths are in pixels (`40` or `40px`) or percent (`10%`)."""
+
+    model: str | None = Field(default=None, description="Model name: best (the default) or fast.")
+    format: Annotated[Format, BeforeValidator(_format_name)] = Field(
+        default="png", description="Output format."
+    )
+    quality: int | None = Field(
+        default=None, ge=1, le=100, description="JPEG or WebP quality; 90 if not given."
+    )
+    roi: Annotated[str, parsed_by(measures.parse_region)] | None = Field(
+        default=None,
+        description="Look for the subject only in this region: 'left top right bottom'.",
+    )
+    threshold: float | None = Field(
+        default=None, gt=0, lt=1, description="Make edges hard: opaque from this alpha up."
+    )
+    grow: int = Field(
+        default=0, ge=-200, le=200, description="Pixels to grow the mask by; negative shrinks it."
+    )
+    crop: bool = Field(default=False, description="Crop to the subject.")
+    margin: Annotated[str, parsed_by(measures.parse_margin)] | None = Field(
+        default=None,
+        description="Space around a crop: 1, 2 or 4 lengths as in CSS; % is of the subject.",
+    )
+    canvas: Annotated[str, parsed_by(measures.parse_size)] | None = Field(
+        default=None, description="Fit the subject on a canvas of this size, such as 2000x2000."
+    )
+    fill: Annotated[float, Field(ge=1, le=100), PercentSign] | None = Field(
+        default=None, description="Scale the subject to this percentage of the canvas or photo."
+    )
+    position: Annotated[str, parsed_by(measures.parse_position)] | None = Field(
+        default=None, description="Where to put the subject: center, bottom, top left, '50% 90%'."
+    )
+    max_size: Annotated[str, parsed_by(measures.parse_limit)] | None = Field(
+        default=None, description="Shrink the result to this longer side (1600) or area (4MP)."
+    )
+
+    @property
+    def places_subject(self) -> bool:
+        return bool(self.canvas or self.fill or self.position)
+
+    @model_validator(mode="after")
+    def _refuse_what_would_be_ignored(self) -> Self:
+        if self.quality and self.format == "png":
+            raise ValueError("quality: PNG is lossless; choose the jpeg or webp format")
+        if self.margin and not self.crop:
+            raise ValueError("margin: it needs crop (on a canvas, use fill)")
+        if self.crop and self.places_subject:
+            raise ValueError(
+                "crop: leave it out with canvas, fill or position, which frame the subject"
+            )
+        return self
+
+
+class Options(MaskOptions):
+    """Options for a cutout: those for a mask, and what goes behind the subject."""
+
+    background: Annotated[str, parsed_by(measures.parse_colour)] | None = Field(
+        default=None, description="Background colour: a name, or 3, 4, 6 or 8 hex digits."
+    )
+    background_image: bytes | None = Field(
+        default=None,
+        strict=True,
+        repr=False,
+        description="Background image file, scaled to cover the result.",
+    )
+    background_blur: Annotated[float, Field(ge=0.5, le=20), PercentSign] | None = Field(
+        default=None,
+        description="Keep the background, blurred by this percentage of the longer side.",
+    )
+    shadow: Annotated[float, Field(ge=0, le=100), PercentSign] = Field(
+        default=0, description="Opacity of a drop shadow, in percent."
+    )
+
+    @model_validator(mode="after")
+    def _allow_one_background(self) -> Self:
+        if [self.background, self.background_image, self.background_blur].count(None) < 2:
+            raise ValueError(
+                "background: give only one of background, background_image and background_blur"
+            )
+        return self

@@ -1,0 +1,146 @@
+"""The pipeline that every interface shares: decode, predict, refine, compose, encode."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Self, TypeVar
+
+from cutaway.budget import Budget
+from cutaway.imaging.encode import encode, encode_split
+from cutaway.imaging.geometry import lay_out
+from cutaway.imaging.refine import uncertainty
+from cutaway.imaging.scene import Scene
+from cutaway.imaging.strips import Strips
+from cutaway.imaging.threads import limit_library_threads
+from cutaway.job import Job, Source, check_result, decode_backdrop, decode_source, plan_job
+from cutaway.models import Models
+from cutaway.options import MaskOptions, Options
+from cutaway.result import Result
+from cutaway.settings import Settings
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Remover:
+    """Keeps models loaded between calls.
+
+    It is thread-safe, and batches photos that overlap in time.
+    """
+
+    def __init__(self, settings: Settings | None = None, models: Models | None = None) -> None:
+        self.settings = settings or Settings()
+        self.models = models or Models(self.settings)
+        self.concurrency = max(2 * self.settings.threads, self.settings.max_batch)
+        self._budget = Budget(self.settings.working_megapixels * 1e6)
+        self._strips = Strips(self.settings.threads)
+        limit_library_threads(self.settings.threads)
+
+    def remove(self, source: Source, options: Options | None = None) -> Result:
+        """Cut out the subject of a path, a file's bytes, a Pillow image or an RGB array."""
+        return self.run(self.plan(source, options or Options()))
+
+    def mask(self, source: Source, options: MaskOptions | None = None) -> Result:
+        """The cutout's alpha, as an 8-bit grey image."""
+        chosen = options.model_dump(exclude_defaults=True) if options else {}
+        return self.run(self.plan(source, MaskOptions.parse(chosen)))
+
+    def remove_each(
+        self, sources: Iterable[Source], options: Options | None = None
+    ) -> Iterator[Result]:
+        """`remove` for many photos, in order, using every core. It reads only a few ahead."""
+        return self.map(lambda source: self.remove(source, options), sources)
+
+    def mask_each(
+        self, sources: Iterable[Source], options: MaskOptions | None = None
+    ) -> Iterator[Result]:
+        return self.map(lambda source: self.mask(source, options), sources)
+
+    def map(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """Call `work`, which uses this remover, on enough items at once to keep it busy."""
+        pool = ThreadPoolExecutor(self.concurrency, "cutaway-photos")
+        pending: deque[Future[R]] = deque()
+        try:
+            for item in items:
+                pending.append(pool.submit(work, item))
+                if len(pending) > 2 * self.concurrency:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def plan(self, source: Source, options: MaskOptions) -> Job:
+        """Make every check that needs no decoding.
+
+        `Options` asks for a cutout, `MaskOptions` a mask.
+        """
+        self.models.resolve(options.model)
+        return plan_job(source, options, self.settings)
+
+    def run(self, job: Job, abandoned: threading.Event | None = None) -> Result:
+        """Do a job. If `abandoned` gets set, raise `CancelledError` before the next stage."""
+        options, seconds = job.options, dict[str, float]()
+        model = self.models.resolve(options.model)
+        batcher = self.models.batcher(model)
+
+        @contextmanager
+        def stage(name: str) -> Iterator[None]:
+            if abandoned and abandoned.is_set():
+                raise CancelledError
+            start = time.perf_counter()
+            yield
+            seconds[name] = time.perf_counter() - start
+
+        with self._budget.hold(job.cost):
+            with stage("decode"):
+                scene = Scene(
+                    decode_source(job.source, self.settings),
+                    options,
+                    batcher.runtime.info.input_size,
+                )
+            with stage("predict"):
+                probabilities = batcher.submit(scene.network_input, abandoned).result()
+            with stage("refine"):
+                box = scene.cut(probabilities, self._strips)
+            with stage("compose"):
+                layout = lay_out(options, scene.width, scene.height, box)
+                check_result(layout, options, self.settings)
+                if isinstance(options, Options):
+                    pixels, profile = scene.cutout(
+                        layout, options, decode_backdrop(options, self.settings)
+                    )
+                else:
+                    pixels, profile = scene.mask(layout), None
+                photo_size = scene.width, scene.height
+                del scene
+            with stage("encode"):
+                if job.split:
+                    data = encode_split(pixels, profile, self._strips)
+                else:
+                    data = encode(pixels, profile, options.format, options.quality, self._strips)
+                del pixels
+        return Result(
+            data,
+            options.format,
+            (layout.width, layout.height),
+            photo_size,
+            model,
+            box,
+            uncertainty(probabilities),
+            seconds,
+        )
+
+    def close(self) -> None:
+        """Stop the threads and unload the models."""
+        self.models.close()
+        self._strips.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,46 @@
+"""What a removal gives back."""
+
+import io
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from PIL import Image
+
+from cutaway.errors import InvalidOptionError
+from cutaway.imaging.geometry import Box
+from cutaway.options import FORMAT_OF_SUFFIX, Format
+from cutaway_model.files import replacing
+
+
+@dataclass(frozen=True)
+class Result:
+    """A cutout or a mask, as the bytes of an image file, with what was learnt of the photo."""
+
+    data: bytes = field(repr=False)
+    format: Format
+    size: tuple[int, int]
+    """Width and height of the result."""
+    photo_size: tuple[int, int]
+    """Width and height of the upright photo."""
+    model: str
+    box: Box | None
+    """Where the subject is in the upright photo, or None if there is no subject."""
+    uncertainty: float
+    """From 0 to 1. The highest are the results most worth a look."""
+    seconds: dict[str, float] = field(repr=False, compare=False)
+    """Time spent in each stage."""
+
+    def to_image(self) -> Image.Image:
+        """The result as a Pillow image. `numpy.asarray` turns that into an array."""
+        return Image.open(io.BytesIO(self.data))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the file atomically. Its extension must not name another format."""
+        path = Path(path)
+        if path.suffix and FORMAT_OF_SUFFIX.get(path.suffix.lower()) != self.format:
+            raise InvalidOptionError(
+                f"format: the result is {self.format}, which does not match {path.name}."
+            )
+        with replacing(path) as partial:
+            partial.write_bytes(self.data)

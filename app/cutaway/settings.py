@@ -1,0 +1,98 @@
+"""Settings. Each is also a `CUTAWAY_*` environment variable and a command-line flag."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, FilePath, PositiveFloat, PositiveInt
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from cutaway_model.cpu import usable_cores
+
+
+def _split(value: object) -> object:
+    return tuple(value.replace(",", " ").split()) if isinstance(value, str) else value
+
+
+def _check_hosts(hosts: tuple[str, ...]) -> tuple[str, ...]:
+    if not all(re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:]+\])(:\d+)?", host) for host in hosts):
+        raise ValueError(
+            "give hosts such as cdn.example.com or 127.0.0.1:9000, with no scheme or wildcard"
+        )
+    return tuple(host.lower() for host in hosts)
+
+
+def _user_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "cutaway")  # noqa: PTH111
+
+
+Words = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
+
+
+class Settings(BaseSettings):
+    """What runs the models, and the limits on one photo."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="CUTAWAY_",
+        env_ignore_empty=True,
+        frozen=True,
+        allow_inf_nan=False,
+        hide_input_in_errors=True,
+    )
+
+    device: Literal["auto", "cpu", "cuda"] = Field(default="auto", description="Where models run.")
+    weights: FilePath | None = Field(
+        default=None, description="A weights file to use as the default model."
+    )
+    precision: Literal["auto", "fp32"] = Field(
+        default="auto", description="auto is BF16 or FP16 where the hardware has it."
+    )
+    threads: PositiveInt = Field(
+        default_factory=usable_cores,
+        description="Cores to use; by default, all within the CPU quota.",
+    )
+    max_batch: PositiveInt = Field(default=8, description="Most photos in one batch.")
+    cache_dir: Path = Field(
+        default_factory=_user_cache,
+        description="Where compiled models are kept; by default ~/.cache/cutaway.",
+    )
+    max_megabytes: PositiveFloat = Field(default=100, description="Largest file or request body.")
+    max_megapixels: PositiveFloat = Field(default=250, description="Largest photo or result.")
+    working_megapixels: PositiveFloat = Field(
+        default=64, description="Pixels in work at once; a larger photo runs by itself."
+    )
+
+    @property
+    def max_bytes(self) -> int:
+        return round(self.max_megabytes * 1e6)
+
+    @property
+    def max_pixels(self) -> int:
+        return round(self.max_megapixels * 1e6)
+
+
+class ServerSettings(Settings):
+    host: str = Field(default="127.0.0.1", description="Address to listen on.")
+    port: int = Field(default=8000, ge=0, le=65535, description="Port to listen on.")
+    api_keys: Words = Field(
+        default=(), repr=False, description="Comma-separated keys; without any, no key is needed."
+    )
+    cors_origins: Words = Field(
+        default=(), description="Comma-separated origins that browsers may call from."
+    )
+    url_hosts: Annotated[Words, AfterValidator(_check_hosts)] = Field(
+        default=(), description="Comma-separated hosts that images may be fetched from."
+    )
+    queue_requests: PositiveInt = Field(
+        default=256, description="Most requests waiting or in work."
+    )
+    queue_megabytes: PositiveFloat = Field(
+        default=512, description="Most bytes held for uploads and replies."
+    )
+    queue_megapixels: PositiveFloat = Field(
+        default=1500, description="Most pixels waiting or in work."
+    )
+    timeout_seconds: PositiveFloat = Field(
+        default=15, description="How long a client may stall, or a URL take."
+    )

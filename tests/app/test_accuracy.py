@@ -1,0 +1,39 @@
+import json
+
+import numpy as np
+import pytest
+
+from support import SHARED, needs_shared, opened, saved
+
+
+@needs_shared
+@pytest.mark.parametrize(("model", "max_f", "mae"), [("best", 0.95, 0.028), ("fast", 0.90, 0.055)])
+def test_scores_on_ecssd_through_the_server(model, max_f, mae, cli, real_server):
+    words = [
+        "evaluate",
+        SHARED / "ecssd-100",
+        "--url",
+        real_server.base_url,
+        "--model",
+        model,
+        "--json",
+    ]
+    scores = json.loads(cli(*words).stdout)
+    assert scores["pairs"] == 100
+    assert scores["max_f"] >= max_f
+    assert scores["mae"] <= mae
+
+
+@pytest.mark.parametrize("model", ["best", "fast"])
+@pytest.mark.parametrize("kind", ["white", "black", "gradient", "grain"])
+def test_an_empty_scene_has_no_subject(model, kind, real_server):
+    values = {
+        "white": 255,
+        "black": 0,
+        "gradient": np.linspace((200, 180, 150), (40, 60, 90), 800),
+        "grain": np.random.default_rng(0).normal(140, 12, (600, 800, 3)),
+    }[kind]
+    photo = np.broadcast_to(values, (600, 800, 3)).astype(np.uint8)
+    reply = real_server.post("/mask", params={"model": model}, content=saved(photo, "JPEG"))
+    assert reply.headers["X-Subject-Box"] == "none"
+    assert not opened(reply.content).any()

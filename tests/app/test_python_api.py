@@ -1,0 +1,60 @@
+import io
+import itertools
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image
+
+import cutaway
+from support import RED, saved, scene
+
+
+def test_one_call_cuts_out_a_portrait(astronaut, tmp_path):
+    result = cutaway.remove(astronaut)
+    result.save(tmp_path / "cutout.png")
+    with Image.open(tmp_path / "cutout.png") as image:
+        alpha = np.asarray(image)[..., 3]
+    assert (alpha[120, 225], alpha[350, 200], alpha[20, 490]) == (255, 255, 0)
+    np.testing.assert_array_equal(cutaway.mask(astronaut).to_image(), alpha)
+
+
+def test_paths_bytes_images_and_arrays_agree_and_are_left_unchanged(remover, tmp_path):
+    (path := tmp_path / "a.png").write_bytes(saved(scene()))
+    array, image = scene(), Image.fromarray(scene()).convert("RGBA")
+    sources = [path, str(path), path.read_bytes(), image, array]
+    assert len({result.data for result in remover.remove_each(sources)}) == 1
+    np.testing.assert_array_equal(array, scene())
+    np.testing.assert_array_equal(image.convert("RGB"), scene())
+
+
+def test_a_pillow_image_is_turned_upright_like_its_file(remover):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    data = saved(scene(), "JPEG", exif=exif)
+    assert remover.remove(Image.open(io.BytesIO(data))).data == remover.remove(data).data
+
+
+def test_an_endless_iterable_is_read_lazily_and_in_order(remover):
+    results = remover.mask_each(scene(width) for width in itertools.count(10))
+    assert [result.size[0] for result in itertools.islice(results, 30)] == list(range(10, 40))
+
+
+def test_threads_can_share_a_remover(remover):
+    photos = [scene(50 + shade, subject=(RED[0], shade, 0)) for shade in range(24)]
+    with ThreadPoolExecutor(12) as pool:
+        assert list(pool.map(remover.remove, photos)) == [remover.remove(photo) for photo in photos]
+
+
+@pytest.mark.parametrize(
+    "array", [np.zeros((4, 4, 3)), np.zeros((3, 9, 9), np.uint8), np.zeros((0, 4), np.uint8)]
+)
+def test_an_unusable_array_is_refused(array, remover):
+    with pytest.raises(cutaway.CutawayError, match=r"uint8|no pixels"):
+        remover.remove(array)
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.tiff"])
+def test_saving_under_another_formats_name_is_refused(name, remover, tmp_path):
+    with pytest.raises(cutaway.CutawayError, match="png"):
+        remover.remove(scene()).save(tmp_path / name)
