@@ -1,0 +1,60 @@
+"""Refusals in remove.bg's words: its statuses, its codes and its `errors` array."""
+
+from starlette.responses import JSONResponse
+
+from cutaway import errors as ours
+from cutaway.errors import CutawayError
+from cutaway.server import errors as http
+
+
+class RemoveBgError(CutawayError):
+    """A refusal that only this dialect has."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+CODES: dict[type[CutawayError], str] = {
+    ours.MissingImageError: "failed_to_read_image",
+    ours.DamagedImageError: "failed_to_read_image",
+    ours.UnsupportedImageError: "invalid_file_type",
+    ours.TooManyBytesError: "file_too_large",
+    ours.TooManyPixelsError: "resolution_too_high",
+    ours.OutputTooLargeError: "invalid_dimensions",
+    http.UnauthorisedError: "auth_failed",
+    http.BusyError: "rate_limit_exceeded",
+}
+STATUS: dict[type[CutawayError], int] = {
+    http.UnauthorisedError: 403,
+    http.TooSlowError: 408,
+    http.BusyError: 429,
+}
+# An option's refusal starts with its name. The first entry that matches gives the code.
+OPTION_CODES = {
+    "roi: it reaches": "roi_exceeds_bounds",
+    "roi: it is empty": "roi_region_empty",
+    **{
+        f"{name}:": f"invalid_{name}"
+        for name in (
+            "bg_color",
+            "channels",
+            "crop_margin",
+            "format",
+            "position",
+            "roi",
+            "scale",
+            "semitransparency",
+            "size",
+        )
+    },
+    "": "invalid_parameters",
+}
+
+
+def removebg_refusal(error: CutawayError) -> JSONResponse:
+    code = CODES.get(type(error), error.code)
+    if isinstance(error, ours.InvalidOptionError):
+        code = next(code for start, code in OPTION_CODES.items() if str(error).startswith(start))
+    body = {"errors": [{"title": str(error), "code": code}]}
+    return JSONResponse(body, STATUS.get(type(error), 400), http.HEADERS.get(type(error)))

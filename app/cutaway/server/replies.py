@@ -1,0 +1,30 @@
+"""A result as an HTTP reply."""
+
+from starlette.responses import Response
+
+from cutaway.result import Result
+
+HEADERS = {
+    "X-Model": "The model that ran.",
+    "X-Subject-Box": "left,top,width,height of the subject in the upright photo, or `none`.",
+    "X-Uncertainty": "From 0 to 1. The highest are the results most worth a look.",
+    "Server-Timing": "Milliseconds spent in each stage.",
+}
+
+
+def result_headers(result: Result) -> dict[str, str]:
+    return {
+        "X-Model": result.model,
+        "X-Subject-Box": ",".join(map(str, result.box)) if result.box else "none",
+        "X-Uncertainty": f"{result.uncertainty:.3f}",
+        "Server-Timing": ", ".join(
+            f"{name};dur={spent * 1000:.1f}" for name, spent in result.seconds.items()
+        ),
+        "Cache-Control": "no-store",
+    }
+
+
+def image_reply(result: Result) -> Response:
+    return Response(
+        result.data, media_type=f"image/{result.format}", headers=result_headers(result)
+    )

@@ -1,0 +1,101 @@
+"""Reading a request's fields into memory. Nothing is spooled to disk."""
+
+import io
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from python_multipart import FormParser
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import Field, File, parse_options_header
+from starlette.requests import Request
+
+from cutaway.errors import InvalidOptionError, MissingImageError
+from cutaway.server.errors import BadRequestError
+
+MULTIPART = "multipart/form-data"
+MAX_FIELDS = 64
+Fields = dict[str, Any]
+
+
+def content_type(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+async def read_upload(request: Request, files: Collection[str]) -> tuple[bytes, Fields]:
+    """The photo, from the field `file` or the raw body, and the other fields and query."""
+    parts: list[tuple[str, Any]]
+    if content_type(request) == MULTIPART:
+        parts = await read_multipart(request, {"file", *files})
+    else:
+        # Whatever its stated type: curl calls a raw body a URL-encoded form.
+        parts = [("file", await read_body(request))]
+    fields = merge([*request.query_params.multi_items(), *parts])
+    if not isinstance(photo := fields.pop("file", None), bytes):
+        raise MissingImageError("Send the photo as the multipart field 'file', or as the raw body.")
+    return photo, fields
+
+
+async def read_body(request: Request) -> bytes:
+    body = io.BytesIO()
+    async for chunk in request.stream():
+        body.write(chunk)
+    return body.getvalue()
+
+
+async def read_multipart(request: Request, files: Collection[str]) -> list[tuple[str, Any]]:
+    """Each part's name and value: bytes for those named in `files`, text for the rest."""
+    parts: list[tuple[str, Any]] = []
+    ended: list[bool] = []
+
+    def keep(part: Field | File) -> None:
+        if len(parts) == MAX_FIELDS:
+            raise BadRequestError(f"The form has more than {MAX_FIELDS} fields.")
+        name = (part.field_name or b"").decode(errors="replace")
+        if isinstance(part, File):
+            assert isinstance(part.file_object, io.BytesIO)
+            value = part.file_object.getvalue()
+            part.close()
+        else:
+            value = part.value or b""
+        parts.append((name, value if name in files else value.decode(errors="replace")))
+
+    try:
+        boundary = parse_options_header(request.headers["content-type"])[1].get(b"boundary")
+        config = {"MAX_MEMORY_FILE_SIZE": float("inf")}
+        parser = FormParser(
+            MULTIPART, keep, keep, lambda: ended.append(True), boundary, config=config
+        )
+        async for chunk in request.stream():
+            parser.write(chunk)
+    except FormParserError as error:
+        raise BadRequestError(
+            "The multipart body is malformed, or its boundary is missing."
+        ) from error
+    finally:
+        # The parser is a reference cycle, which would keep the upload until the next collection.
+        found, parts = parts, []
+    if not ended:
+        raise BadRequestError("The multipart body is cut off.")
+    return found
+
+
+def merge(parts: Iterable[tuple[str, Any]]) -> Fields:
+    fields: Fields = {}
+    for name, value in parts:
+        if fields.setdefault(name, value) != value:
+            raise InvalidOptionError(
+                f"{name[:80]}: it was given more than once, with different values."
+            )
+    return fields
+
+
+def without_blanks(fields: Fields, known: Collection[str]) -> Fields:
+    """Forms send unused fields as empty, which means the default.
+
+    Unknown names stay, to be refused.
+    """
+    return {
+        name: value
+        for name, value in fields.items()
+        if value not in ("", None) or name not in known
+    }
