@@ -1,0 +1,69 @@
+"""`cutaway evaluate`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cutaway.cli.flags import EXISTING_FOLDER, flags_for, from_flags
+from cutaway.options import MaskOptions
+from cutaway.settings import Settings
+
+TITLES = {
+    "max_f": "maxF",
+    "mae": "MAE",
+    "mean_f": "mean F",
+    "max_f_per_image": "maxF, averaged per image",
+    "s_measure": "S-measure",
+    "iou": "IoU",
+    "boundary_f": "boundary F",
+    "edge_mismatch": "Canny mismatch",
+    "failures": "share with IoU under 0.7",
+    "failures_flagged": "of those, in the most uncertain tenth",
+}
+
+
+@click.command()
+@click.argument("data", type=EXISTING_FOLDER)
+@click.option(
+    "--masks", type=EXISTING_FOLDER, help="The folder of masks, if DATA holds only photos."
+)
+@flags_for(MaskOptions, only=("model",))
+@click.option("--url", help="Score the server at this address through POST /mask.")
+@click.option("--api-key", envvar="CUTAWAY_API_KEY", help="The key for --url.")
+@click.option(
+    "--worst",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Draw the worst cases to this PNG file.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the scores as JSON.")
+@click.option("--skip-bad", is_flag=True, help="Go on without unpaired or unreadable files.")
+@flags_for(Settings)
+def evaluate(
+    data: Path,
+    masks: Path | None,
+    url: str | None,
+    api_key: str | None,
+    worst: Path | None,
+    as_json: bool,
+    skip_bad: bool,
+    **flags: Any,
+) -> None:
+    """Score a model on the photos and masks in DATA, through the whole pipeline."""
+    options, settings = from_flags(MaskOptions, flags), from_flags(Settings, flags)
+    if url and flags["weights"]:
+        raise click.UsageError("--weights has no effect with --url: give it to the server.")
+
+    from cutaway.cli import scoring
+
+    scores = scoring.score_folder(
+        data, masks, options, settings, url=url, api_key=api_key, worst=worst, skip_bad=skip_bad
+    )
+    if as_json:
+        click.echo(json.dumps(scores))
+        return
+    click.echo(f"{'pairs':<40}{scores['pairs']}")
+    for name, title in TITLES.items():
+        if name in scores:
+            click.echo(f"{title:<40}{scores[name]:.4f}")

@@ -1,0 +1,73 @@
+"""Spreading tasks over a Ray cluster whose machines all see the same files."""
+
+import logging
+import os
+import pickle
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from cutaway.errors import InvalidOptionError
+from cutaway.folders.tasks import Task
+from cutaway.folders.worker import Order, Outcome, do_task
+from cutaway.remover import Remover
+from cutaway.settings import Settings
+
+TASKS_PER_BLOCK = 32
+
+
+class Worker:
+    """One per actor, so the model loads once.
+
+    A block redone after a crash keeps what was finished.
+    """
+
+    def __init__(self, order: Order, settings: Settings) -> None:
+        self._order = order
+        self._remover = Remover(settings)
+
+    def __call__(self, row: dict[str, Any]) -> dict[str, bytes]:
+        tasks = pickle.loads(row["tasks"])
+        outcomes = self._remover.map(lambda task: do_task(task, self._order, self._remover), tasks)
+        return {"outcomes": pickle.dumps(list(outcomes))}
+
+
+def run_on_ray(
+    tasks: Sequence[Task], order: Order, settings: Settings, address: str
+) -> Iterator[Outcome]:
+    """Each worker gets `settings.threads` cores, and a GPU if the device is `cuda`."""
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    try:
+        import ray
+    except ImportError:
+        raise InvalidOptionError(
+            "--ray needs Cutaway's `ray` extra: pip install '.[ray]'"
+        ) from None
+
+    ray.init(
+        address,
+        log_to_driver=False,
+        logging_level=logging.ERROR,
+        **({"include_dashboard": False} if address == "local" else {}),
+    )
+    try:
+        largest = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
+        if settings.threads > largest:
+            settings = settings.model_copy(update={"threads": max(1, int(largest))})
+        ray.data.DataContext.get_current().enable_progress_bars = False
+        # Paths go pickled because a file's name need not be valid text, and Arrow's strings must
+        # be.
+        blocks = [
+            {"tasks": pickle.dumps(tasks[at : at + TASKS_PER_BLOCK])}
+            for at in range(0, len(tasks), TASKS_PER_BLOCK)
+        ]
+        done = ray.data.from_items(blocks, override_num_blocks=len(blocks)).map(
+            Worker,
+            fn_constructor_args=(order, settings),
+            compute=ray.data.ActorPoolStrategy(min_size=1, max_size=len(blocks)),
+            num_cpus=settings.threads,
+            num_gpus=int(settings.device == "cuda"),
+        )
+        for row in done.iter_rows():
+            yield from pickle.loads(row["outcomes"])
+    finally:
+        ray.shutdown()
