@@ -129,6 +129,7 @@ def server_thread(runtime, **settings):
     """A real server on loopback around a stand-in network. Yields a client for it."""
     settings = ServerSettings(**settings)
     app = create_app(settings, red_remover(runtime, settings))
+    runtime.batches.clear()  # Those of the warm-up.
     server = uvicorn.Server(uvicorn.Config(app, port=0, log_config=None, ws="none"))
     thread = threading.Thread(target=server.run)
     thread.start()
@@ -146,11 +147,11 @@ def server_thread(runtime, **settings):
 
 
 @contextmanager
-def server_process(*flags, env=None, **popen):
+def server_process(*flags, env=None, port=None):
     """`cutaway serve` with the real models. Yields the process and its address."""
-    port = free_port()
+    port = port or free_port()
     environment = os.environ | {"CUTAWAY_PORT": str(port)} | (env or {})
-    with subprocess.Popen([*CUTAWAY, "serve", *flags], env=environment, **popen) as process:
+    with subprocess.Popen([*CUTAWAY, "serve", *flags], env=environment) as process:
         url = f"http://127.0.0.1:{port}"
         try:
             wait_for(lambda: process.poll() is not None or answers(url), 240)

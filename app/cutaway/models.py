@@ -11,7 +11,7 @@ from cutaway.errors import InvalidOptionError
 from cutaway.settings import Settings
 from cutaway_model.runtimes.base import Runtime
 from cutaway_model.runtimes.device import choose_device
-from cutaway_model.runtimes.load import load_runtime
+from cutaway_model.runtimes.load import load_runtime, warm_up
 from cutaway_weights import DEFAULT_MODEL, bundled_checkpoints
 
 CUSTOM_MODEL = "custom"
@@ -47,6 +47,13 @@ class Models:
                     runtime, self._settings.max_batch, lambda size: self.on_batch(name, size)
                 )
             return self.loaded[name]
+
+    def load_all(self) -> dict[str, Batcher]:
+        """Load and warm every model. Call it before the first photo."""
+        settings = self._settings
+        for name in self.paths:
+            warm_up(self.batcher(name).runtime, {1, min(settings.threads, settings.max_batch)})
+        return self.loaded
 
     def close(self) -> None:
         with self._loading:

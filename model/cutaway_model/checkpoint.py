@@ -16,6 +16,7 @@ from torch import Tensor
 
 from cutaway_model.errors import ModelError
 from cutaway_model.files import replacing
+from cutaway_model.old_pth import read_old_pth
 from cutaway_model.registry import build_network
 from cutaway_model.segmenter import Segmenter
 from cutaway_model.spec import UNIT_RANGE, Architecture, ModelSpec, Preprocessing
@@ -61,8 +62,17 @@ def _read_cutaway(path: Path) -> tuple[ModelSpec, dict[str, Tensor]]:
 
 def _read_u2net(path: Path) -> tuple[ModelSpec, dict[str, Tensor]]:
     try:
-        saved = torch.load(path, "cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, IndexError, OSError) as error:
+        with path.open("rb") as file:
+            is_zip = file.peek().startswith(b"PK")
+            saved = torch.load(file, "cpu", weights_only=True) if is_zip else read_old_pth(file)
+    except (
+        pickle.UnpicklingError,
+        RuntimeError,
+        EOFError,
+        LookupError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise ModelError(
             f"{path} is damaged, or holds Python objects, which Cutaway does not load because they"
             " can run code. Save the network's state_dict() instead."

@@ -38,7 +38,9 @@ def test_published_weights_get_the_published_preprocessing(u2netp, tmp_path):
         "outconv.bias",
     } < set(u2netp)
     torch.save(u2netp, tmp_path / "u2netp.pth", _use_new_zipfile_serialization=False)
-    preprocessing = load_checkpoint(tmp_path / "u2netp.pth").spec.preprocessing
+    segmenter = load_checkpoint(tmp_path / "u2netp.pth")
+    torch.testing.assert_close(segmenter.network.state_dict(), u2netp, rtol=0, atol=0)
+    preprocessing = segmenter.spec.preprocessing
     assert preprocessing.divide_by_max
     assert preprocessing.mean == (0.485, 0.456, 0.406)
 
@@ -51,12 +53,15 @@ def test_the_tutorials_dictionary_gets_no_normalisation(u2netp, tmp_path):
     assert (segmenter.normalise(torch.full((1, 2, 2, 3), 51, dtype=torch.uint8)) == 0.2).all()
 
 
-def test_loading_runs_no_code(tmp_path):
+@pytest.mark.parametrize("zipped", [True, False])
+def test_loading_runs_no_code(zipped, tmp_path):
     class Toucher:
         def __reduce__(self):
             return Path.touch, (tmp_path / "ran",)
 
-    torch.save({"model_state_dict": Toucher()}, tmp_path / "a.pth")
+    torch.save(
+        {"model_state_dict": Toucher()}, tmp_path / "a.pth", _use_new_zipfile_serialization=zipped
+    )
     with pytest.raises(ModelError, match="can run code"):
         load_checkpoint(tmp_path / "a.pth")
     assert not (tmp_path / "ran").exists()

@@ -56,11 +56,17 @@ def test_the_cuda_runtime_matches_pytorch(name, device):
     assert runtime.info.device == device
 
 
-def test_a_cache_that_cannot_be_written_costs_only_time(tmp_path):
+def test_a_private_folder_stands_in_for_a_cache_that_cannot_be_written(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     (tmp_path / "file").touch()
     runtime = compiled(bundled_checkpoints()["fast"], tmp_path / "file" / "cache")
     assert runtime.info.precision == "fp32"
     assert np.abs(runtime.predict(PHOTOS) - reference("fast")).mean() < 1e-4
+
+    (graph,) = tmp_path.glob("cutaway-*/*/graph.xml")
+    graph.parents[1].chmod(0o777)
+    with pytest.raises(ModelError, match="open to other users"):
+        compiled(bundled_checkpoints()["fast"], tmp_path / "file" / "cache")
 
 
 def test_serving_on_a_cpu_imports_no_pytorch_and_opts_out_of_telemetry():

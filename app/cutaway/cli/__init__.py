@@ -6,7 +6,7 @@ import click
 
 from cutaway.cli.evaluate import evaluate
 from cutaway.cli.photos import mask, remove
-from cutaway.cli.serve import serve
+from cutaway.cli.serve import serve, warm
 from cutaway.cli.terminal import printable
 from cutaway.cli.train import compare, train
 from cutaway.errors import CutawayError
@@ -23,7 +23,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[serve, remove, mask, train, evaluate, compare],
+    commands=[serve, warm, remove, mask, train, evaluate, compare],
     context_settings={"max_content_width": 100},
 )
 @click.version_option(package_name="cutaway")

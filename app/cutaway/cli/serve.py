@@ -1,11 +1,11 @@
-"""`cutaway serve`."""
+"""`cutaway serve` and `cutaway warm`."""
 
 from typing import Any
 
 import click
 
 from cutaway.cli.flags import flags_for, from_flags
-from cutaway.settings import ServerSettings
+from cutaway.settings import ServerSettings, Settings
 
 
 @click.command()
@@ -17,3 +17,16 @@ def serve(**flags: Any) -> None:
     from cutaway.server import run
 
     run.serve(settings)
+
+
+@click.command()
+@flags_for(Settings, only=("device", "weights", "precision", "cache_dir"))
+def warm(**flags: Any) -> None:
+    """Compile every model into the cache now, so that the first launch is quick too."""
+    settings = from_flags(Settings, flags)
+
+    from cutaway.remover import Remover
+
+    with Remover(settings) as remover:
+        for name, batcher in remover.models.load_all().items():
+            click.echo(f"{name}: {batcher.runtime.info.runtime}, {batcher.runtime.info.precision}")

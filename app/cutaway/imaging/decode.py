@@ -114,7 +114,7 @@ def decode_mask(image: Image.Image) -> Pixels:
         else:
             pixels = _upright(_array(image), image)
             values = np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])
-            if (pixels[..., 3] < 255).any() and values[pixels[..., 3] > 0].all():
+            if (pixels[..., 3] < 255).any():
                 values = pixels[..., 3]
             elif image.mode == "P" and (pixels[..., :3] != values[..., None]).any():
                 values = np.minimum(values, 1)  # Class colours, not shades.

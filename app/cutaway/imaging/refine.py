@@ -26,13 +26,13 @@ SUM_RGB = np.array([[1, 1, 1, 0]], np.float32)
 # Distances are in cells of the map. benchmarks/edges.py measures the effect of these.
 REACH = 2
 SURE_MARGIN = 1
-WINDOW = 9
-LOGIT_LIMIT = 7.0
-TRUST_FADE = 3.0
-BUSY_PENALTY = 3.0
+WINDOW = 7
+LOGIT_LIMIT = 5.5
+TRUST_FADE = 3.5
+BUSY_PENALTY = 4.0
 NOISE_FLOOR = 400.0
-CONTRAST = 1.25
-OUTLINE_SLOPE = 0.25
+CONTRAST = 1.35
+OUTLINE_SLOPE = 0.3
 SURE_PART = 0.8
 
 
@@ -100,8 +100,9 @@ def _fit(view: Pixels, probabilities: Probabilities) -> EdgeModel:
 
     inner, inner_variance = _local_colour(view, 1 - _spread(1 - subject, SURE_MARGIN), around)
     outer, outer_variance = _local_colour(view, 1 - _spread(subject, SURE_MARGIN), around)
-    difference = inner - outer
-    difference[~np.isfinite(inner_variance + outer_variance)] = 0
+    # Where one side has no sure cells in reach, there is no difference to go by.
+    outer = np.where(np.isinf(outer_variance)[:, None], inner, outer)
+    difference = np.where(np.isinf(inner_variance)[:, None], 0, inner - outer)
     distance = np.einsum("ij,ij->i", difference, difference)
     difference[:, 3] = distance / (
         distance + BUSY_PENALTY * (inner_variance + outer_variance) + NOISE_FLOOR

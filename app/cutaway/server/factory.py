@@ -30,8 +30,7 @@ from cutaway.settings import ServerSettings
 
 def create_app(settings: ServerSettings, remover: Remover) -> FastAPI:
     """Load and warm every model, and return an application that closes `remover` when it stops."""
-    for name in remover.models.paths:
-        remover.models.batcher(name)
+    remover.models.load_all()
     service = Service(settings, remover)
 
     @asynccontextmanager

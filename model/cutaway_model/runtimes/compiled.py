@@ -1,13 +1,14 @@
 """The CPU runtime: a graph compiled by OpenVINO, in BF16 where the processor has it."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import openvino
 
 from cutaway_model.preprocess import Pixels
 from cutaway_model.runtimes.base import ModelInfo, Probabilities
-from cutaway_model.runtimes.graph_cache import converted_graph
+from cutaway_model.runtimes.graph_cache import OPENVINO_VERSION, converted_graph
 from cutaway_model.runtimes.onnx_graph import read_onnx
 from cutaway_model.weights import file_hash
 
@@ -21,34 +22,39 @@ class CompiledRuntime:
     def __init__(self, path: Path, *, full_precision: bool, threads: int, cache: Path) -> None:
         core, sha256 = openvino.Core(), file_hash(path)
         core.set_property({"ENABLE_MMAP": False})
-        if path.suffix.lower() == ".onnx":
-            model = read_onnx(core, path)
-        else:
-            with converted_graph(path, sha256, cache) as graph:
-                model = core.read_model(graph)
         half = not full_precision and "BF16" in core.get_property(
             "CPU", "OPTIMIZATION_CAPABILITIES"
         )
+        precision = "bf16" if half else "fp32"
+        if path.suffix.lower() == ".onnx":
+            model = read_onnx(core, path)
+        else:
+            model = core.read_model(converted_graph(path, sha256, precision, cache))
+        has_int8 = any(node.get_type_name() == "FakeQuantize" for node in model.get_ops())
         config = {
             "INFERENCE_PRECISION_HINT": "bf16" if half else "f32",
             "INFERENCE_NUM_THREADS": threads,
             # Pinned threads would queue behind image work while another core stood idle.
             "ENABLE_CPU_PINNING": False,
         }
-        self._alone = core.compile_model(
-            model, "CPU", config | {"NUM_STREAMS": 1}
-        ).create_infer_request()
-        self._spread = openvino.AsyncInferQueue(
-            core.compile_model(model, "CPU", config | {"NUM_STREAMS": threads})
+        self._compile = lambda streams: core.compile_model(
+            model, "CPU", config | {"NUM_STREAMS": streams}
         )
+        self._threads = threads
+        self._alone = self._compile(1).create_infer_request()
         self.info = ModelInfo(
             sha256=sha256,
             input_size=model.input().shape[1],
             device="cpu",
             device_name=core.get_property("CPU", "FULL_DEVICE_NAME").strip(),
-            runtime=f"OpenVINO {openvino.__version__.split('-')[0]}",
-            precision="bf16" if half else "fp32",
+            runtime=f"OpenVINO {OPENVINO_VERSION}",
+            precision=f"{precision}+int8" if has_int8 else precision,
         )
+
+    @cached_property
+    def _spread(self) -> openvino.AsyncInferQueue:
+        """Compiled on first use, which a command on one photo never reaches."""
+        return openvino.AsyncInferQueue(self._compile(self._threads))
 
     def predict(self, photos: Sequence[Pixels]) -> Sequence[Probabilities]:
         if len(photos) == 1:

@@ -1,4 +1,4 @@
-"""Converting a checkpoint to an OpenVINO graph: `python -m ...convert CHECKPOINT GRAPH.xml`.
+"""Making an OpenVINO graph: `python -m ...convert CHECKPOINT GRAPH.xml PRECISION`.
 
 It runs in a process of its own so that PyTorch, and its memory, never enter a CPU server.
 """
@@ -11,9 +11,10 @@ import torch
 
 from cutaway_model.checkpoint import load_checkpoint
 from cutaway_model.errors import ModelError
+from cutaway_model.runtimes.quantise import quantise_linear_layers
 
 
-def convert(checkpoint: Path, graph: Path) -> None:
+def convert(checkpoint: Path, graph: Path, precision: str) -> None:
     segmenter = load_checkpoint(checkpoint)
     size = segmenter.spec.preprocessing.size
     example = torch.zeros((1, size, size, 3), dtype=torch.uint8)
@@ -21,11 +22,13 @@ def convert(checkpoint: Path, graph: Path) -> None:
         model = openvino.convert_model(
             torch.export.export(segmenter, (example,)), input=list(example.shape)
         )
+    if precision == "bf16":  # Processors with BF16 all have fast, exact int8 products too.
+        quantise_linear_layers(model)
     openvino.save_model(model, graph, compress_to_fp16=False)
 
 
 if __name__ == "__main__":
     try:
-        convert(Path(sys.argv[1]), Path(sys.argv[2]))
+        convert(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3])
     except ModelError as error:
         sys.exit(str(error))

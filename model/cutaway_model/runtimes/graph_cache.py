@@ -5,8 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import openvino
@@ -17,37 +16,54 @@ log = logging.getLogger(__name__)
 
 # Raise this when the same checkpoint should convert to a different graph.
 GRAPH_VERSION = 1
+OPENVINO_VERSION = openvino.__version__.split("-")[0]
 
 
-@contextmanager
-def converted_graph(checkpoint: Path, sha256: str, cache: Path) -> Iterator[Path]:
-    """Yield the checkpoint's graph. If `cache` cannot be written, it lasts only for the block."""
-    entry = cache / f"{sha256[:32]}-{GRAPH_VERSION}-openvino-{openvino.__version__.split('-')[0]}"
-    if os.path.isdir(entry):  # noqa: PTH112 (Path.is_dir raises in a folder that cannot be entered)
-        yield entry / "graph.xml"
-        return
-    with suppress(OSError):
-        cache.mkdir(parents=True, exist_ok=True)
-    writable = os.access(cache, os.W_OK | os.X_OK) and cache.is_dir()
-    log.warning(
-        "Compiling %s for this CPU%s.",
-        checkpoint.name,
-        ", once" if writable else f": cannot keep it in {cache}",
-    )
-    with tempfile.TemporaryDirectory(dir=cache if writable else None) as scratch:
-        staged = Path(scratch, entry.name)
-        staged.mkdir()
-        _convert(checkpoint, staged / "graph.xml")
-        if writable:
+def converted_graph(checkpoint: Path, sha256: str, precision: str, cache: Path) -> Path:
+    """The checkpoint's graph.
+
+    If `cache` lacks it and is read-only, a temporary folder stands in.
+    """
+    name = f"{sha256[:32]}-{precision}-{GRAPH_VERSION}-openvino-{OPENVINO_VERSION}"
+    if not os.access(cache / name, os.R_OK):
+        with suppress(OSError):
+            cache.mkdir(parents=True, exist_ok=True)
+        if not os.access(cache, os.W_OK | os.X_OK):
+            cache = _private_temporary_folder()
+    if not (cache / name).exists():
+        log.warning("Compiling %s for this CPU, once.", checkpoint.name)
+        with tempfile.TemporaryDirectory(dir=cache) as scratch:
+            staged = Path(scratch, name)
+            staged.mkdir()
+            _convert(checkpoint, staged / "graph.xml", precision)
             with suppress(OSError):  # Another process got there first.
-                staged = staged.rename(entry)
-        yield staged / "graph.xml"
+                staged.rename(cache / name)
+    return cache / name / "graph.xml"
 
 
-def _convert(checkpoint: Path, graph: Path) -> None:
+def _private_temporary_folder() -> Path:
+    folder = Path(tempfile.gettempdir(), f"cutaway-{os.getuid()}")
+    folder.mkdir(0o700, exist_ok=True)
+    status = folder.lstat()
+    if status.st_uid != os.getuid() or status.st_mode & 0o077:
+        raise ModelError(
+            f"{folder} is open to other users. Set CUTAWAY_CACHE_DIR to a writable folder."
+        )
+    return folder
+
+
+def _convert(checkpoint: Path, graph: Path, precision: str) -> None:
     # -P keeps the working directory, and so the user's own modules, off the import path.
-    command = [sys.executable, "-P", "-m", "cutaway_model.runtimes.convert", checkpoint, graph]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)  # type: ignore[arg-type]
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "cutaway_model.runtimes.convert",
+        str(checkpoint),
+        str(graph),
+        precision,
+    ]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if done.returncode:
         lines = done.stderr.strip().splitlines()
         raise ModelError(

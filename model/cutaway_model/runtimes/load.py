@@ -1,5 +1,6 @@
-"""Loading a weight file into the runtime that suits the device, warmed up and ready."""
+"""Loading a weight file into the runtime that suits the device."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -18,16 +19,16 @@ def load_runtime(
     cache: Path,
 ) -> Runtime:
     """ONNX files run on the CPU whatever the device; `Runtime.info` says what was chosen."""
-    runtime: Runtime
     if device == "cuda" and path.suffix.lower() != ".onnx":
         from cutaway_model.runtimes.pytorch import TorchRuntime
 
-        runtime = TorchRuntime(path, device, full_precision=full_precision, max_batch=max_batch)
-    else:
-        from cutaway_model.runtimes.compiled import CompiledRuntime
+        return TorchRuntime(path, device, full_precision=full_precision, max_batch=max_batch)
+    from cutaway_model.runtimes.compiled import CompiledRuntime
 
-        runtime = CompiledRuntime(path, full_precision=full_precision, threads=threads, cache=cache)
+    return CompiledRuntime(path, full_precision=full_precision, threads=threads, cache=cache)
+
+
+def warm_up(runtime: Runtime, batch_sizes: Iterable[int]) -> None:
     blank = np.zeros((runtime.info.input_size, runtime.info.input_size, 3), np.uint8)
-    for count in (1, min(threads, max_batch)):
+    for count in batch_sizes:
         runtime.predict([blank] * count)
-    return runtime

@@ -51,15 +51,18 @@ class Samples:
 
     def split(self, share: float) -> tuple["Samples", "Samples"]:
         """Training and validation sets, chosen by a hash of each name so that all runs agree."""
-        ranked = sorted(
-            self.entries, key=lambda entry: hashlib.sha256(ascii(entry.name).encode()).digest()
-        )
+        ranked = sorted(self.entries, key=lambda entry: split_rank(entry.name))
         held = max(1, round(share * len(ranked)))
         if held >= len(ranked):
             raise ModelError(f"{len(ranked)} usable pairs are too few to train and validate on.")
         return Samples(self.path, ranked[held:], self.digest), Samples(
             self.path, ranked[:held], self.digest
         )
+
+
+def split_rank(name: str) -> bytes:
+    """The names that sort first by this are held out for validation."""
+    return hashlib.sha256(ascii(name).encode()).digest()
 
 
 def prepare_samples(
