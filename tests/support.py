@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -98,6 +99,14 @@ class RedRuntime:
 
 def red_remover(runtime, settings):
     return Remover(settings, Models(settings, lambda _: runtime))
+
+
+def offline(script):
+    """The command that runs a shell script with no network but a loopback of its own."""
+    command = ["unshare", "--map-root-user", "--net", "sh", "-ec"]
+    if not shutil.which("unshare") or subprocess.run([*command, "ip link set lo up"]).returncode:
+        pytest.skip("network namespaces are not available")
+    return [*command, f"ip link set lo up; {script}"]
 
 
 def wait_for(condition, seconds=60):

@@ -57,7 +57,11 @@ class TextFields(BaseModel):
     """A record that can be read from a form or a command line, and that refuses unknown names."""
 
     model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        str_max_length=4096,
     )
 
     @classmethod

@@ -20,7 +20,7 @@ STORAGES = {
 
 
 class _TensorsOnly(pickle.Unpickler):
-    """Builds dictionaries and views of `storages`, which are filled afterwards, and nothing else."""
+    """Builds only dictionaries, and views of `storages`, which are filled afterwards."""
 
     def __init__(self, file: BinaryIO, storages: dict[str, Tensor]) -> None:
         super().__init__(file)

@@ -83,6 +83,11 @@ def test_too_many_pixels_are_refused_from_the_header(side):
         open_image(png_header(side, side), 250_000_000)
 
 
+def test_a_line_millions_of_pixels_long_is_refused():
+    with pytest.raises(TooManyPixelsError, match="a side"):
+        open_image(png_header(1, 200_000_000), 250_000_000)
+
+
 def test_a_200_megapixel_photo_is_within_the_limit():
     assert open_image(png_header(16320, 12240), 250_000_000).width == 16320
 

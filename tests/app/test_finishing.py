@@ -157,6 +157,7 @@ def test_an_empty_scene_keeps_its_size_and_has_no_box(remover):
         {"crop": "maybe"},
         {"crop": "true", "canvas": "9x9"},
         {"canvas": "0x9"},
+        {"roi": "1 " * 5000},
         {"fill": "nan"},
         {"position": "120%"},
         {"position": "-20%"},

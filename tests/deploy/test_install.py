@@ -1,7 +1,6 @@
 """The package as users get it: installed outside the checkout, and run with no network."""
 
 import os
-import shutil
 import subprocess
 import sys
 import sysconfig
@@ -9,11 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, opened
+from support import ROOT, offline, opened
 
-OFFLINE = ["unshare", "--map-root-user", "--net"]
 SERVE_ONCE = """
-ip link set lo up
 env/bin/cutaway serve --device cpu & trap 'kill $!' EXIT
 curl -sS --fail --retry 200 --retry-delay 1 --retry-connrefused -F file=@photo.jpg \\
   http://127.0.0.1:8000/remove-background -o cutout.png
@@ -26,11 +23,6 @@ def pip(*words):
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_serves_a_cutout_offline(source, astronaut, tmp_path):
-    if (
-        not (shutil.which("unshare") and shutil.which("ip"))
-        or subprocess.run([*OFFLINE, "true"]).returncode
-    ):
-        pytest.skip("network namespaces are not available")
     package = f"git+{ROOT.as_uri()}"
     if source == "wheel":
         pip("wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
@@ -50,7 +42,7 @@ def test_an_installed_copy_serves_a_cutout_offline(source, astronaut, tmp_path):
     (tmp_path / "photo.jpg").write_bytes(astronaut)
     fresh = {"CUTAWAY_CACHE_DIR": str(tmp_path / "cache")} if source == "wheel" else {}
     subprocess.run(
-        [*OFFLINE, "sh", "-ec", SERVE_ONCE],
+        offline(SERVE_ONCE),
         cwd=tmp_path,
         env=os.environ | fresh,
         check=True,

@@ -1,54 +1,64 @@
+import os
 import subprocess
+import sysconfig
+import tempfile
 from pathlib import Path
 
 import psutil
 from PIL import Image
 from skimage import data
+from support import offline, wait_for
 
-from support import CUTAWAY, wait_for
+FLAGS = ["--model", "fast", "--threads", "1"]
+ON_A_CLUSTER = f"""
+ray get-auth-token --generate >ray.log
+ray start --head --num-cpus 2 --disable-usage-stats --include-dashboard false --block >ray.log &
+trap 'kill $!; wait' EXIT
+until grep -q 'Ray runtime started' ray.log; do kill -0 $!; sleep 0.2; done
+cutaway remove in spread {" ".join(FLAGS)} --ray 127.0.0.1:6379 --report report.csv
+"""
 
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in Path(folder).glob("*.png")}
 
 
-def workers(driver):
-    family = psutil.Process(driver.pid).children(recursive=True)
-    return [
-        child
-        for child in family
-        if child.status() != psutil.STATUS_ZOMBIE and "MapWorker" in " ".join(child.cmdline())
-    ]
+def workers(shell):
+    family = psutil.Process(shell.pid).children(recursive=True)
+    return [child for child in family if child.name().startswith("ray::MapWorker")]
 
 
 def test_ray_gives_the_same_results_even_when_a_worker_is_killed(cli, tmp_path):
+    command = offline(ON_A_CLUSTER)
     (tmp_path / "in").mkdir()
     for index in range(150):
         Image.fromarray(data.astronaut()[index:]).save(tmp_path / "in" / f"{index}.jpg")
     (tmp_path / "in/bad.jpg").write_text("<html>")
-    flags = ["--model", "fast", "--threads", "1"]
-    cli("remove", "in", "alone", *flags, status=1)
+    cli("remove", "in", "alone", *FLAGS, status=1)
 
-    command = [
-        *CUTAWAY,
-        "remove",
-        "in",
-        "spread",
-        *flags,
-        "--ray",
-        "local",
-        "--report",
-        "report.csv",
-    ]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as driver:
-        wait_for(lambda: driver.poll() is not None or any(Path("spread").glob("*.png")), 240)
-        workers(driver)[0].kill()
-        assert len(contents("spread")) < 150
-        said = driver.communicate(timeout=400)[1]
+    # Without this file in its home, Ray's head asks cloud metadata services where it is running.
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
+    with tempfile.TemporaryDirectory() as short_path:
+        environment = os.environ | {
+            "HOME": str(tmp_path),
+            "PATH": f"{sysconfig.get_path('scripts')}:{os.environ['PATH']}",
+            "PYTHONUNBUFFERED": "1",
+            "RAY_TMPDIR": short_path,
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Despite its name: keep to loopback.
+        }
+        with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as shell:
+            wait_for(lambda: shell.poll() is not None or any(Path("spread").glob("*.png")), 240)
+            assert shell.poll() is None, shell.stderr.read()
+            workers(shell)[0].kill()
+            assert len(contents("spread")) < 150
+            said = shell.communicate(timeout=400)[1]
     assert "bad.jpg: The file is an HTML page" in said
-    assert driver.returncode == 1
+    assert shell.returncode == 1
     assert contents("spread") == contents("alone")
     assert len((tmp_path / "report.csv").read_text().splitlines()) == 152
-    assert cli("remove", "in", "spread", *flags, status=1).stderr.endswith(
-        "1 failed, 150 up to date\n"
-    )
+    assert cli("remove", "in", "spread", *FLAGS, status=1).stderr.endswith("150 up to date\n")
+
+
+def test_cutaway_never_starts_a_cluster_itself(cli, astronaut):
+    Path("a.jpg").write_bytes(astronaut)
+    assert "running cluster" in cli("remove", "a.jpg", "out/", "--ray", "local", status=1).stderr

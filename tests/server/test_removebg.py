@@ -92,6 +92,16 @@ def test_scale_position_shadow_and_background_file(post, client):
     assert reply.headers["content-type"] == "image/jpeg"
 
 
+def test_a_long_base64_photo_in_json_gets_a_json_reply(client):
+    body = {
+        "image_file_b64": "data:image/bmp;base64,"
+        + base64.encodebytes(saved(scene(), "BMP")).decode()
+    }
+    data = client.post(PATH, json=body, headers={"Accept": "application/json"}).json()["data"]
+    assert opened(base64.b64decode(data["result_b64"])).shape == (150, 200, 4)
+    assert (data["foreground_left"], data["foreground_width"]) == (50, 100)
+
+
 def test_zip_holds_the_two_entries_that_clients_look_up(post):
     with zipfile.ZipFile(io.BytesIO(post(format="zip").content)) as archive:
         assert archive.namelist() == ["color.jpg", "alpha.png"]

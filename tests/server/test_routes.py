@@ -44,7 +44,7 @@ def test_every_way_of_sending_a_photo_and_its_options_agrees(client):
 
 
 def test_a_background_image_is_a_second_file(client):
-    backdrop = saved(scene(background=(1, 2, 3)))
+    backdrop = saved(scene(background=(1, 2, 3)), "BMP")
     reply = client.post("/remove-background", files={"file": PHOTO, "background_image": backdrop})
     assert tuple(opened(reply.content)[0, 0]) == (1, 2, 3, 255)
 

@@ -35,9 +35,7 @@ def _command(name: str, summary: str, kind: type[MaskOptions]) -> click.Command:
     @click.option(
         "--overwrite", is_flag=True, help="Replace whatever is at OUT, unless it is an input."
     )
-    @click.option(
-        "--ray", metavar="ADDRESS", help="Run on a Ray cluster: its address, auto or local."
-    )
+    @click.option("--ray", metavar="ADDRESS", help="Run on a Ray cluster: its address, or auto.")
     @flags_for(Settings)
     def command(
         inputs: tuple[Path, ...],

@@ -35,6 +35,9 @@ def run_on_ray(
     tasks: Sequence[Task], order: Order, settings: Settings, address: str
 ) -> Iterator[Outcome]:
     """Each worker gets `settings.threads` cores, and a GPU if the device is `cuda`."""
+    if address in ("", "local"):
+        # Ray would start a cluster, which opens ports and queries cloud metadata services.
+        raise InvalidOptionError("--ray joins a running cluster: give its address, or auto.")
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     try:
         import ray
@@ -43,12 +46,7 @@ def run_on_ray(
             "--ray needs Cutaway's `ray` extra: pip install '.[ray]'"
         ) from None
 
-    ray.init(
-        address,
-        log_to_driver=False,
-        logging_level=logging.ERROR,
-        **({"include_dashboard": False} if address == "local" else {}),
-    )
+    ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     try:
         largest = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
         if settings.threads > largest:

@@ -21,6 +21,8 @@ from cutaway_model.preprocess import Pixels
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "GIF", "BMP")
 DEEP_GREY = ("I;16", "I;16B", "I;16L", "I;16N", "I", "F")
 PNG_DEPTH_OFFSET = 24
+# Rows and columns have costs of their own, which the pixel limit alone would not bound.
+LONGEST_SIDE = 100_000
 Array = TypeVar("Array", bound=NDArray[Any])
 DECODER_ERRORS = (
     OSError,
@@ -86,6 +88,8 @@ def _complete_info(image: Image.Image, data: bytes) -> None:
 def check_size(width: int, height: int, max_pixels: int, what: str = "image") -> None:
     if not width * height:
         raise MissingImageError("The image has no pixels.")
+    if max(width, height) > LONGEST_SIDE:
+        raise TooManyPixelsError(f"The {what} is over the limit of {LONGEST_SIDE} pixels a side.")
     if width * height > max_pixels:
         raise TooManyPixelsError(
             f"The {what} is {width} x {height} pixels;"

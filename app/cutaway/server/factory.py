@@ -72,7 +72,7 @@ async def _refuse(request: Request, error: CutawayError) -> Response:
     while cause is not None:
         traceback.clear_frames(cause.__traceback__)
         cause = cause.__context__
-    if request.url.path.startswith(removebg.PREFIX):
+    if request.scope["path"].startswith(removebg.PREFIX):
         return removebg_refusal(error)
     problem = errors.Problem(code=error.code, message=str(error))
     return JSONResponse(

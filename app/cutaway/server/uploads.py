@@ -97,5 +97,5 @@ def without_blanks(fields: Fields, known: Collection[str]) -> Fields:
     return {
         name: value
         for name, value in fields.items()
-        if value not in ("", None) or name not in known
+        if value not in ("", b"", None) or name not in known
     }

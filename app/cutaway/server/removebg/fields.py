@@ -41,7 +41,7 @@ def _parse_scale(text: str) -> float | None:
 
 class RemoveBgFields(TextFields):
     image_file: bytes | None = Field(default=None, strict=True)
-    image_file_b64: str | None = None
+    image_file_b64: str | None = Field(default=None, max_length=2**31)
     image_url: str | None = None
     size: Annotated[str, parsed_by(_parse_size)] = "preview"
     type: Literal["auto", "person", "product", "car", "animal", "graphic", "transportation"] = (

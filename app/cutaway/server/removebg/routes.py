@@ -88,8 +88,7 @@ async def _read_fields(request: Request, service: Service) -> RemoveBgFields:
         body = await uploads.read_body(request)
         parts = await service.aside(lambda: _parse_body(body, kind))
     merged = choose_class_settings(uploads.merge([*request.query_params.multi_items(), *parts]))
-    given = {name: None if value == b"" else value for name, value in merged.items()}
-    fields = RemoveBgFields.parse(uploads.without_blanks(given, RemoveBgFields.model_fields))
+    fields = RemoveBgFields.parse(uploads.without_blanks(merged, RemoveBgFields.model_fields))
     sources = sum(map(bool, (fields.image_file, fields.image_file_b64, fields.image_url)))
     if sources != 1:
         code = "multiple_sources" if sources else "missing_source"
@@ -104,11 +103,14 @@ async def _read_fields(request: Request, service: Service) -> RemoveBgFields:
 def _parse_body(body: bytes, kind: str) -> list[tuple[str, Any]]:
     try:
         if kind == JSON:
-            return list(from_json(body).items())
+            fields = from_json(body)
+            if len(fields) > uploads.MAX_FIELDS:
+                raise BadRequestError(f"The body has more than {uploads.MAX_FIELDS} fields.")
+            return list(fields.items())
         return list(
             parse_qsl(body.decode(), keep_blank_values=True, max_num_fields=uploads.MAX_FIELDS)
         )
-    except (ValueError, AttributeError):
+    except (ValueError, AttributeError, TypeError):
         raise BadRequestError(
             "The body must be a multipart form, a URL-encoded form or a JSON object."
         ) from None

@@ -134,7 +134,9 @@ function select(photo) {
 function add(files) {
   const photos = [...files].map((file) => {
     const photo = { file, url: URL.createObjectURL(file), button: document.createElement("button") };
-    photo.button.append(Object.assign(new Image(), { src: photo.url, alt: file.name }));
+    // Most browsers cannot show HEIC or TIFF, so those go by name.
+    const onerror = () => photo.button.replaceChildren(file.name);
+    photo.button.append(Object.assign(new Image(), { src: photo.url, alt: file.name, onerror }));
     photo.button.setAttribute("aria-pressed", false);
     photo.button.addEventListener("click", () => select(photo));
     $("more").before(photo.button);
