@@ -8,6 +8,7 @@ from cutaway.remover import Remover
 from cutaway.server.factory import create_app
 from cutaway.server.logs import log_as_json
 from cutaway.settings import ServerSettings
+from cutaway_model.allocator import tune_allocator
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +19,10 @@ KEEP_ALIVE_SECONDS = 75
 def serve(settings: ServerSettings) -> None:
     """On SIGTERM, uvicorn closes the port and then waits for every request that has begun."""
     log_as_json()
+    # Strips are reused from the heap; whole pictures go back, so that memory levels off.
+    tune_allocator(
+        keep_blocks_under=4 << 20, keep_free=16 << 20, heaps=max(1, settings.threads // 2)
+    )
     remover = Remover(settings)
     app = create_app(settings, remover)
     for name, batcher in remover.models.loaded.items():

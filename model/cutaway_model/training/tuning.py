@@ -1,13 +1,10 @@
 """Changes that make training faster on a CPU and leave the mathematics alone."""
 
-import ctypes
-import platform
-
 import torch
 from timm.layers.attention import Attention
 from torch import Tensor, nn
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+from cutaway_model.allocator import tune_allocator
 
 
 class _Float32Conv(nn.Conv2d):
@@ -28,10 +25,8 @@ def tune_for_cpu(network: nn.Module) -> None:
         ):
             # oneDNN has no fast BF16 backward pass for these depthwise shapes.
             module.__class__ = _Float32Conv
-    if platform.libc_ver()[0] == "glibc":
-        # Keep freed activations in the heap, or every step pays to fault their pages in again.
-        for option in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
-            ctypes.CDLL(None).mallopt(option, 2**31 - 1)
+    # Keep freed activations in the heap, or every step pays to fault their pages in again.
+    tune_allocator(keep_blocks_under=2**31 - 1, keep_free=2**31 - 1)
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
