@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 from PIL import Image
 from skimage import data
+
 from support import offline, wait_for
 
 FLAGS = ["--model", "fast", "--threads", "1"]

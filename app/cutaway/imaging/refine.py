@@ -19,21 +19,21 @@ from cutaway_model.preprocess import Pixels
 from cutaway_model.runtimes.base import Probabilities
 
 Floats = NDArray[np.float32]
-OUTSIDE, INSIDE, BAND = 0, 1, 2
+BAND = 2  # Cells outside the subject are 0, and those inside it 1.
 REMAP_ROW = 256  # OpenCV's maps must be under 32,767 a side, so points are folded into rows.
-SUM_RGB = np.array([[1, 1, 1, 0]], np.float32)
+SUM_RGB = np.array([1, 1, 1, 0], np.float32)
 
 # Distances are in cells of the map. benchmarks/edges.py measures the effect of these.
-REACH = 2
-SURE_MARGIN = 1
-WINDOW = 7
-LOGIT_LIMIT = 5.5
-TRUST_FADE = 3.5
-BUSY_PENALTY = 4.0
-NOISE_FLOOR = 400.0
-CONTRAST = 1.35
-OUTLINE_SLOPE = 0.3
-SURE_PART = 0.8
+REACH = 2  # The band's width on each side of the outline.
+SURE_MARGIN = 1  # Cells nearer the outline than this do not vouch for a side's colour.
+WINDOW = 7  # The square in which each side's colour is averaged.
+LOGIT_LIMIT = 5.5  # Colour has no say where the network is this sure,
+TRUST_FADE = 3.5  # and its say fades out over this many logits before that.
+BUSY_PENALTY = 4.0  # How much a side's variance counts against the difference between the sides.
+NOISE_FLOOR = 400.0  # The squared difference at which even two flat colours are half trusted.
+CONTRAST = 1.35  # Stretches the mix, so that noise does not keep alpha off 0 and 255.
+OUTLINE_SLOPE = 0.3  # Alpha per logit where cells are one pixel; steeper in larger photos.
+SURE_PART = 0.8  # A separate piece whose probability never passes this is dropped.
 
 
 class EdgeModel(NamedTuple):
@@ -104,9 +104,8 @@ def _fit(view: Pixels, probabilities: Probabilities) -> EdgeModel:
     outer = np.where(np.isinf(outer_variance)[:, None], inner, outer)
     difference = np.where(np.isinf(inner_variance)[:, None], 0, inner - outer)
     distance = np.einsum("ij,ij->i", difference, difference)
-    difference[:, 3] = distance / (
-        distance + BUSY_PENALTY * (inner_variance + outer_variance) + NOISE_FLOOR
-    )
+    noise = BUSY_PENALTY * (inner_variance + outer_variance) + NOISE_FLOOR
+    difference[:, 3] = distance / (distance + noise)
 
     chances = probabilities.take(around).clip(1e-4, 1 - 1e-4)
     logits = np.log(chances / (1 - chances))
@@ -135,19 +134,13 @@ def _spread(mask: Pixels, distance: int) -> Pixels:
 def _local_colour(view: Pixels, mask: Pixels, at: NDArray[np.intp]) -> tuple[Floats, Floats]:
     """Mean colour (n, 4) and its variance (n) under `mask`, round each cell of `at`."""
     masked = cv2.bitwise_and(view, view, mask=mask)
-    sums = (
-        np.asarray(cv2.boxFilter(masked, cv2.CV_32F, (WINDOW, WINDOW), normalize=False))
-        .reshape(-1, 4)
-        .take(at, 0)
-    )
-    squares = (
-        np.asarray(cv2.sqrBoxFilter(masked, cv2.CV_32F, (WINDOW, WINDOW), normalize=False))
-        .reshape(-1, 4)
-        .take(at, 0)
+    sums, squares = (
+        add_up(masked, cv2.CV_32F, (WINDOW, WINDOW), normalize=False).reshape(-1, 4).take(at, 0)
+        for add_up in (cv2.boxFilter, cv2.sqrBoxFilter)
     )
     count = sums[:, 3:] / 255
     mean: Floats = sums / count.clip(1)
-    variance = (squares / np.maximum(count, 1) - mean**2) @ SUM_RGB[0]
+    variance = (squares / count.clip(1) - mean**2) @ SUM_RGB
     return mean, np.where(count[:, 0] > 0, np.maximum(variance, 0), np.float32(np.inf))
 
 
@@ -155,25 +148,21 @@ def _matte(colours: Pixels, xs: Floats, ys: Floats, model: EdgeModel, slope: flo
     """RGBA (n, 4) for band pixels with these colours at these places on the grid."""
     count = len(colours)
     places = [np.pad(values, (0, -count % REMAP_ROW)).reshape(-1, REMAP_ROW) for values in (xs, ys)]
-    background, difference = (
-        np.asarray(
-            cv2.remap(grid, *places, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        ).reshape(-1, 4)[:count]
-        for grid in (model.background_and_logit, model.difference_and_trust)
-    )
+    grids = model.background_and_logit, model.difference_and_trust
+    sampled = (cv2.remap(g, *places, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE) for g in grids)
+    background, difference = (values.reshape(-1, 4)[:count] for values in sampled)
     logit, trust = background[:, 3], difference[:, 3]
     values = colours.astype(np.float32)
-    mix = (((values - background) * difference) @ SUM_RGB[0]) / (
-        (difference * difference) @ SUM_RGB[0] + 1
-    )
+    along = ((values - background) * difference) @ SUM_RGB
+    mix = along / ((difference * difference) @ SUM_RGB + 1)
 
     outline = (0.5 + slope * logit).clip(0, 1)
     by_colour = (0.5 + CONTRAST * (mix - 0.5)).clip(0, 1)
-    trust = (1.5 * trust - 0.25).clip(0, 1) * ((LOGIT_LIMIT - np.abs(logit)) / TRUST_FADE).clip(
-        0, 1
-    )
+    doubt = ((LOGIT_LIMIT - np.abs(logit)) / TRUST_FADE).clip(0, 1)
+    trust = (1.5 * trust - 0.25).clip(0, 1) * doubt
     alpha = (255 * (outline + trust * (by_colour - outline))).round()
 
+    # The correction eases off toward full alpha, where colours must be untouched.
     spill = (1 - mix).clip(0, 1) * ((255 - alpha) / 64).clip(0, 1)
     values += difference * spill[:, None]
     values[:, 3] = alpha

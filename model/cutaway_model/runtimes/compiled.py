@@ -1,7 +1,7 @@
 """The CPU runtime: a graph compiled by OpenVINO, in BF16 where the processor has it."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import openvino
@@ -37,11 +37,9 @@ class CompiledRuntime:
             # Pinned threads would queue behind image work while another core stood idle.
             "ENABLE_CPU_PINNING": False,
         }
-        self._compile = lambda streams: core.compile_model(
-            model, "CPU", config | {"NUM_STREAMS": streams}
-        )
-        self._threads = threads
-        self._alone = self._compile(1).create_infer_request()
+        self._compile = partial(core.compile_model, model, "CPU")
+        self._spread_config = config | {"NUM_STREAMS": threads}
+        self._alone = self._compile(config | {"NUM_STREAMS": 1}).create_infer_request()
         self.info = ModelInfo(
             sha256=sha256,
             input_size=model.input().shape[1],
@@ -54,7 +52,7 @@ class CompiledRuntime:
     @cached_property
     def _spread(self) -> openvino.AsyncInferQueue:
         """Compiled on first use, which a command on one photo never reaches."""
-        return openvino.AsyncInferQueue(self._compile(self._threads))
+        return openvino.AsyncInferQueue(self._compile(self._spread_config))
 
     def predict(self, photos: Sequence[Pixels]) -> Sequence[Probabilities]:
         if len(photos) == 1:

@@ -48,10 +48,7 @@ def train(
     start: Path | None = None,
     workers: int = 0,
 ) -> History:
-    """Train by `recipe`, from the checkpoint `start` if there is one.
-
-    Return the validation rows.
-    """
+    """Train by `recipe`, from the checkpoint `start` if given. Return the validation rows."""
     if recipe.batch_size < 2 * team.size or recipe.batch_size % team.size:
         raise ModelError(
             f"batch_size must be a multiple of {team.size} processes, at least 2 each."
@@ -78,9 +75,13 @@ def train(
     if saved:
         trainer.load_state_dict(saved["trainer"])
 
+    last_save = 0.0
+
     def save() -> None:
-        state = {"progress": asdict(progress), "trainer": trainer.state_dict()}
-        team.from_leader(lambda: folder.save_state(state))
+        nonlocal last_save
+        if team.rank == 0:
+            folder.save_state({"progress": asdict(progress), "trainer": trainer.state_dict()})
+        last_save = time.monotonic()
 
     def check() -> None:
         epoch = progress.step / batches.steps_per_epoch
@@ -101,7 +102,6 @@ def train(
         pin_memory=team.device.type == "cuda",
         worker_init_fn=_one_thread,
     )
-    last_save = time.monotonic()
     with tqdm(
         loader,
         "Training",
@@ -116,10 +116,9 @@ def train(
             bar.set_postfix(loss=f"{progress.losses[-1]:.3f}", refresh=False)
             if progress.step % interval == 0 or progress.step == len(batches):
                 check()
-                last_save = -math.inf
-            if team.from_leader(lambda: time.monotonic() - last_save > SAVE_EVERY_SECONDS):  # noqa: B023
                 save()
-                last_save = time.monotonic()
+            elif time.monotonic() - last_save > SAVE_EVERY_SECONDS:
+                save()
     return progress.history
 
 
