@@ -174,4 +174,5 @@ def _validate(
 
 
 def best_row(history: History, recipe: Recipe) -> Mapping[str, float]:
-    return min(history, key=lambda row: row["mae"] if recipe.keep_best_by == "mae" else -row["iou"])
+    choose = min if recipe.keep_best_by == "mae" else max
+    return choose(history, key=lambda row: row[recipe.keep_best_by])

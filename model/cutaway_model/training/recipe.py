@@ -62,7 +62,7 @@ class Recipe(Strict):
     seed: int = Field(0, ge=0)
     validation_share: Annotated[float, Field(gt=0, lt=1)] = 0.1
     validate_every_epochs: PositiveFloat = 1.0
-    keep_best_by: Literal["mae", "iou"] = "mae"
+    keep_best_by: Literal["max_f", "iou", "mae"] = "iou"
     exclude: tuple[str, ...] = ()
     teacher: str | None = None
     optimiser: Optimiser = Optimiser()
