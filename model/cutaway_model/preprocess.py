@@ -17,6 +17,6 @@ def stretch(pixels: Pixels, size: int) -> Pixels:
     Sampling a grid two or four times as fine as the result, then averaging it, looks the same as
     averaging every pixel and keeps OpenCV on its fast paths.
     """
-    factor = 4 if max(pixels.shape[:2]) > 4 * size else 2
+    factor = 4 if max(pixels.shape[:2]) > 8 * size else 2
     pixels = resize(pixels, factor * size, factor * size, cv2.INTER_LINEAR)
     return resize(pixels, size, size)

@@ -7,7 +7,9 @@ from support import SHARED, needs_shared, opened, saved
 
 
 @needs_shared
-@pytest.mark.parametrize(("model", "max_f", "mae"), [("best", 0.95, 0.028), ("fast", 0.90, 0.055)])
+@pytest.mark.parametrize(
+    ("model", "max_f", "mae"), [("best", 0.962, 0.016), ("fast", 0.915, 0.036)]
+)
 def test_scores_on_ecssd_through_the_server(model, max_f, mae, cli, real_server):
     words = [
         "evaluate",

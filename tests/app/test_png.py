@@ -17,8 +17,8 @@ def strips():
 
 
 @given(
-    height=st.integers(1, 900),
-    width=st.integers(1, 900),
+    height=st.integers(1, 1500),
+    width=st.integers(1, 1500),
     channels=st.sampled_from([(), (4,)]),
     levels=st.sampled_from([1, 4, 256]),
 )

@@ -50,7 +50,7 @@ def test_an_edge_between_equal_colours_is_no_worse_and_stays_that_colour():
     assert (pixels[pixels[..., 3] > 0, :3] == 250).all()
 
 
-@given(height=st.integers(1, 700), width=st.integers(1, 700), seed=st.integers(0, 999))
+@given(height=st.integers(1, 1400), width=st.integers(1, 1400), seed=st.integers(0, 999))
 def test_inside_is_untouched_outside_is_blank_and_the_box_is_tight(height, width, seed):
     random = np.random.default_rng(seed)
     photo = cv2.resize(random.integers(0, 256, (9, 9, 3), np.uint8), (width, height))

@@ -37,9 +37,10 @@ SURE_PART = 0.8  # A separate piece whose probability never passes this is dropp
 
 
 class EdgeModel(NamedTuple):
-    """Maps over the network's grid. The last two are meaningful only in and next to the band."""
+    """`cells` covers the network's grid. The maps cover `area`, filled only near the band."""
 
     cells: Pixels
+    area: Box
     background_and_logit: Floats
     difference_and_trust: Floats
 
@@ -94,8 +95,10 @@ def cut_out(
 
 def _fit(view: Pixels, probabilities: Probabilities) -> EdgeModel:
     subject = _sure_parts(probabilities)
+    cells, area = np.zeros_like(subject), _surroundings(subject)
+    subject, view, probabilities = (grid[area.slices] for grid in (subject, view, probabilities))
     near, deep = _spread(subject, REACH), 1 - _spread(1 - subject, REACH)
-    cells = np.where(near > deep, np.uint8(BAND), subject)
+    cells[area.slices] = np.where(near > deep, np.uint8(BAND), subject)
     around = np.flatnonzero(_spread(near - deep, 1))
 
     inner, inner_variance = _local_colour(view, 1 - _spread(1 - subject, SURE_MARGIN), around)
@@ -116,7 +119,16 @@ def _fit(view: Pixels, probabilities: Probabilities) -> EdgeModel:
     outer[:, 3] = side * np.maximum(side * logits, least)
     maps = np.zeros((2, probabilities.size, 4), np.float32)
     maps[0, around], maps[1, around] = outer, difference
-    return EdgeModel(cells, *maps.reshape(2, *probabilities.shape, 4))
+    return EdgeModel(cells, area, *maps.reshape(2, *probabilities.shape, 4))
+
+
+def _surroundings(subject: Pixels) -> Box:
+    """The part of the grid that the band, and the windows round it, can reach."""
+    left, top, width, height = cv2.boundingRect(subject)
+    margin = REACH + 1 + WINDOW // 2
+    right, bottom = (min(end + margin, len(subject)) for end in (left + width, top + height))
+    left, top = max(left - margin, 0), max(top - margin, 0)
+    return Box(left, top, right - left, bottom - top)
 
 
 def _sure_parts(probabilities: Probabilities) -> Pixels:
@@ -147,7 +159,8 @@ def _local_colour(view: Pixels, mask: Pixels, at: NDArray[np.intp]) -> tuple[Flo
 def _matte(colours: Pixels, xs: Floats, ys: Floats, model: EdgeModel, slope: float) -> Pixels:
     """RGBA (n, 4) for band pixels with these colours at these places on the grid."""
     count = len(colours)
-    places = [np.pad(values, (0, -count % REMAP_ROW)).reshape(-1, REMAP_ROW) for values in (xs, ys)]
+    places = np.zeros((2, -(-count // REMAP_ROW), REMAP_ROW), np.float32)
+    places.reshape(2, -1)[:, :count] = xs - model.area.left, ys - model.area.top
     grids = model.background_and_logit, model.difference_and_trust
     sampled = (cv2.remap(g, *places, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE) for g in grids)
     background, difference = (values.reshape(-1, 4)[:count] for values in sampled)

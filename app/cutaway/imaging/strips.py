@@ -5,8 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
-SMALLEST_STRIP_PIXELS = 100_000
-LARGEST_STRIP_PIXELS = 500_000
+STRIP_PIXELS = 500_000
 
 
 class Strips:
@@ -16,8 +15,7 @@ class Strips:
 
     def map(self, work: Callable[[slice], T], height: int, width: int) -> list[T]:
         """Call `work` on row ranges that cover `height`. They depend only on the picture's size."""
-        pixels = min(max(height * width // 8, SMALLEST_STRIP_PIXELS), LARGEST_STRIP_PIXELS)
-        count = min(height, max(1, round(height * width / pixels)))
+        count = min(height, max(1, round(height * width / STRIP_PIXELS)))
         strips = [
             slice(height * index // count, height * (index + 1) // count) for index in range(count)
         ]
