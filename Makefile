@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: serve install test lint
+.PHONY: serve install test lint gpu
 
 serve: install
 	$(BIN)/cutaway serve
@@ -16,6 +16,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+gpu: .venv/installed-dev
+	$(BIN)/pytest tests/model/test_runtimes.py tests/app/test_accuracy.py
+	$(BIN)/python benchmarks/gpu.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

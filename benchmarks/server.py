@@ -5,12 +5,14 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import httpx
+
+SERVE = ("-m", "cutaway", "serve", "--host", "127.0.0.1", "--port")
 
 
 class Server(NamedTuple):
@@ -28,11 +30,12 @@ class Server(NamedTuple):
 
 
 @contextmanager
-def running_server() -> Iterator[Server]:
+def running_server(words: Sequence[str] = SERVE) -> Iterator[Server]:
+    """Run Python with `words` and then a free port."""
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     url, start = f"http://127.0.0.1:{port}", time.perf_counter()
-    command = [sys.executable, "-m", "cutaway", "serve", "--host", "127.0.0.1", "--port", str(port)]
+    command = [sys.executable, *words, str(port)]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process, httpx.Client() as client:
         try:
             while not _is_ready(client, url):

@@ -6,11 +6,11 @@ import sysconfig
 
 import pytest
 from PIL import Image
-from support import ROOT, saved, scene, write_pairs
 
 from cutaway import Options
 from cutaway.server.errors import STATUS
 from cutaway.settings import ServerSettings
+from support import ROOT, saved, scene, write_pairs
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("weights/*/*.md")]
 EXAMPLES = [

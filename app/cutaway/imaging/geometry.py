@@ -23,6 +23,13 @@ class Box(NamedTuple):
     def moved(self, right: int, down: int) -> "Box":
         return Box(self.left + right, self.top + down, self.width, self.height)
 
+    def padded(self, margin: int, width: int, height: int) -> "Box":
+        """Larger by `margin` on each side, within a picture of `width` by `height`."""
+        left, top = max(self.left - margin, 0), max(self.top - margin, 0)
+        right = min(self.left + self.width + margin, width)
+        bottom = min(self.top + self.height + margin, height)
+        return Box(left, top, right - left, bottom - top)
+
 
 class Layout(NamedTuple):
     """The photo's `source` is drawn at `target`, on a result of `width` by `height`."""

@@ -29,6 +29,8 @@ def encode_png(pixels: Pixels, profile: bytes | None, strips: Strips) -> bytes:
         filtered[:, 0] = FILTER_UP
         filtered[0, 1:] = rows[strip.start] - (rows[strip.start - 1] if strip.start else 0)
         np.subtract(rows[strip][1:], rows[strip][:-1], out=filtered[1:, 1:])
+        # Empty rows go unfiltered (type 0), so that no filter byte breaks their run of zeros.
+        filtered[rows[strip].max(1) == 0] = 0
         deflate = isal_zlib.compressobj(LEVEL, wbits=-15)
         flush = isal_zlib.Z_FINISH if strip.stop == height else isal_zlib.Z_FULL_FLUSH
         data = _chunk(b"IDAT", deflate.compress(filtered.data), deflate.flush(flush))

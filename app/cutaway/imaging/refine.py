@@ -95,7 +95,9 @@ def cut_out(
 
 def _fit(view: Pixels, probabilities: Probabilities) -> EdgeModel:
     subject = _sure_parts(probabilities)
-    cells, area = np.zeros_like(subject), _surroundings(subject)
+    cells = np.zeros_like(subject)
+    # As far as the band, and the windows round it, can reach.
+    area = Box(*cv2.boundingRect(subject)).padded(REACH + 1 + WINDOW // 2, *subject.shape)
     subject, view, probabilities = (grid[area.slices] for grid in (subject, view, probabilities))
     near, deep = _spread(subject, REACH), 1 - _spread(1 - subject, REACH)
     cells[area.slices] = np.where(near > deep, np.uint8(BAND), subject)
@@ -120,15 +122,6 @@ def _fit(view: Pixels, probabilities: Probabilities) -> EdgeModel:
     maps = np.zeros((2, probabilities.size, 4), np.float32)
     maps[0, around], maps[1, around] = outer, difference
     return EdgeModel(cells, area, *maps.reshape(2, *probabilities.shape, 4))
-
-
-def _surroundings(subject: Pixels) -> Box:
-    """The part of the grid that the band, and the windows round it, can reach."""
-    left, top, width, height = cv2.boundingRect(subject)
-    margin = REACH + 1 + WINDOW // 2
-    right, bottom = (min(end + margin, len(subject)) for end in (left + width, top + height))
-    left, top = max(left - margin, 0), max(top - margin, 0)
-    return Box(left, top, right - left, bottom - top)
 
 
 def _sure_parts(probabilities: Probabilities) -> Pixels:

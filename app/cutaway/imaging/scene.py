@@ -47,20 +47,11 @@ class Scene:
         source = self._photo.pixels[region.slices] if self._photo.has_alpha else None
         uncut = pixels.copy() if options.grow > 0 else None
         box = cut_out(pixels, self._view, probabilities, strips)
-        if source is not None or options.grow or options.threshold:
-            alpha = compose.alpha_of(pixels)
-            if options.grow:
-                alpha = compose.grown(alpha, options.grow)
-            if uncut is not None:
-                cv2.copyTo(uncut, cv2.compare(alpha, compose.alpha_of(pixels), cv2.CMP_GT), pixels)
-            if options.threshold:
-                alpha = (alpha >= 255 * options.threshold) * np.uint8(255)
-            if source is not None:
-                own = compose.alpha_of(source)
-                cv2.copyTo(source, ~own, pixels)
-                alpha = np.minimum(alpha, own)
-            compose.set_alpha(pixels, alpha)
-            box = compose.subject_box(alpha)
+        if box and (source is not None or options.grow or options.threshold):
+            near = box.padded(max(options.grow, 0) + 1, region.width, region.height)
+            parts = (None if layer is None else layer[near.slices] for layer in (uncut, source))
+            box = _adjust_alpha(pixels[near.slices], options, *parts)
+            box = box and box.moved(near.left, near.top)
         self._pixels = compose.framed(pixels, Layout(region, region, self.width, self.height))
         return box and box.moved(region.left, region.top)
 
@@ -103,3 +94,25 @@ class Scene:
         return np.asarray(
             cv2.cvtColor(convert_to_srgb(view, self._photo.profile), cv2.COLOR_RGBA2RGB)
         )
+
+
+def _adjust_alpha(
+    pixels: Pixels, options: MaskOptions, uncut: Pixels | None, source: Pixels | None
+) -> Box | None:
+    """Grow or harden a cutout in place, never above its `source`'s own alpha.
+
+    Return its new box.
+    """
+    alpha = before = compose.alpha_of(pixels)
+    if options.grow:
+        alpha = compose.grown(alpha, options.grow)
+    if uncut is not None:
+        cv2.copyTo(uncut, (alpha > before).view(np.uint8), pixels)
+    if options.threshold:
+        alpha = (alpha >= 255 * options.threshold) * np.uint8(255)
+    if source is not None:
+        own = compose.alpha_of(source)
+        cv2.copyTo(source, ~own, pixels)
+        alpha = np.minimum(alpha, own)
+    compose.set_alpha(pixels, alpha)
+    return compose.subject_box(alpha)
