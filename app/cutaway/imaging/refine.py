@@ -98,7 +98,8 @@ def _fit(view: Pixels, probabilities: Probabilities) -> EdgeModel:
     cells = np.zeros_like(subject)
     # As far as the band, and the windows round it, can reach.
     area = Box(*cv2.boundingRect(subject)).padded(REACH + 1 + WINDOW // 2, *subject.shape)
-    subject, view, probabilities = (grid[area.slices] for grid in (subject, view, probabilities))
+    subject, view = subject[area.slices], view[area.slices]
+    probabilities = probabilities[area.slices]
     near, deep = _spread(subject, REACH), 1 - _spread(1 - subject, REACH)
     cells[area.slices] = np.where(near > deep, np.uint8(BAND), subject)
     around = np.flatnonzero(_spread(near - deep, 1))
