@@ -67,4 +67,6 @@ def test_links_lead_somewhere(page):
         assert path.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [
+                heading.lower().replace(" ", "-").replace("'", "") for heading in headings
+            ]

@@ -1,7 +1,6 @@
 """The folder that holds one training run."""
 
 import csv
-import pickle
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -38,7 +37,7 @@ class RunFolder:
         try:
             state: dict[str, Any] = torch.load(self.state, "cpu", weights_only=True)
             version = state["format_version"]
-        except (RuntimeError, OSError, EOFError, KeyError, pickle.UnpicklingError) as error:
+        except Exception as error:  # What PyTorch raises for a damaged file varies with its bytes.
             raise ModelError(f"Cannot resume: {self.state} is damaged or is not a run.") from error
         if version > FORMAT_VERSION:
             raise ModelError(f"{self.state} was saved by a newer Cutaway. Upgrade to resume it.")
