@@ -33,7 +33,7 @@ def main(device: str, port: str) -> None:
         photo.save(png, "PNG")
         return Response(png.getvalue(), media_type="image/png")
 
-    uvicorn.run(app, port=int(port))
+    uvicorn.run(app, port=int(port), access_log=False)
 
 
 if __name__ == "__main__":
