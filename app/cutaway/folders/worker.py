@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -30,17 +31,18 @@ class Order:
     receipts: Receipts
     overwrite: bool
 
+    @cached_property
+    def _backdrop_hash(self) -> str:
+        return hashlib.sha256(getattr(self.options, "background_image", None) or b"").hexdigest()
+
     def fingerprint(self, source: Path) -> str:
         stat = source.stat()
-        backdrop = hashlib.sha256(
-            getattr(self.options, "background_image", None) or b""
-        ).hexdigest()
         parts = (
             source.name,
             stat.st_size,
             stat.st_mtime_ns,
             self.options,
-            backdrop,
+            self._backdrop_hash,
             self.model_hash,
         )
         return hashlib.sha256(ascii(parts).encode()).hexdigest()
