@@ -46,7 +46,9 @@ class Trainer:
     def step(self, batch: Tensor) -> float:
         """Learn from a uint8 batch (N, H, W, 4), and return its loss."""
         self.segmenter.train()
-        _, loss = self._forward(self.network, batch, self.teacher)
+        # A teacher sees too little in a very small picture to add anything to its mask.
+        large = 4 * batch.shape[1] >= 3 * self.recipe.preprocessing.size
+        _, loss = self._forward(self.network, batch, self.teacher if large else None)
         loss.backward()  # type: ignore[no-untyped-call]
         if limit := self.recipe.optimiser.clip_norm:
             nn.utils.clip_grad_norm_(self.network.parameters(), limit)

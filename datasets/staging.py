@@ -1,0 +1,44 @@
+"""Turning a cutout into a photo with a known mask, and saving pairs."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike
+from PIL import Image, ImageOps
+
+from cutaway_model.preprocess import Pixels
+from sources import Named
+
+WHITE = (255, 255, 255)
+
+
+def staged(cutout: Pixels, behind: ArrayLike, random: Generator, shadow: float = 0) -> Pixels:
+    """Place `cutout` before a colour or a picture, perhaps with a shadow on the floor."""
+    height, width = cutout.shape[:2]
+    side = max(height, width) / random.uniform(0.55, 0.92)
+    size = [round(max(own * 1.05, side * random.uniform(0.7, 1))) for own in (height, width)]
+    top, left = (np.subtract(size, (height, width)) * random.uniform(0.25, 0.75, 2)).astype(int)
+    layer = np.zeros((*size, 4), np.float32)
+    layer[top : top + height, left : left + width] = cutout
+    alpha = layer[..., 3:] / 255
+    if np.ndim(behind) == 3:
+        behind = ImageOps.fit(Image.fromarray(np.asarray(behind)), (size[1], size[0]))
+    backdrop = np.broadcast_to(np.asarray(behind, np.float32), (*size, 3))
+    if shadow:
+        floor, squash, lean = top + height, random.uniform(0.1, 0.4), random.uniform(-0.8, 0.8)
+        cast = np.array([[1, lean, -lean * floor], [0, squash, floor * (1 - squash)]])
+        shade = cv2.GaussianBlur(cv2.warpAffine(alpha, cast, size[::-1]), (0, 0), side / 100)
+        backdrop = backdrop * (1 - shadow * shade[..., None])
+    photo = backdrop + alpha * (layer[..., :3] - backdrop)
+    return np.dstack([photo, layer[..., 3]]).round().astype(np.uint8)
+
+
+def save(samples: Iterable[Named], folder: Path, prefix: str = "") -> None:
+    for part in ("images", "masks"):
+        (folder / part).mkdir(parents=True, exist_ok=True)
+    for name, sample in samples:
+        Image.fromarray(sample[..., :3]).save(folder / f"images/{prefix}{name}.jpg", quality=92)
+        Image.fromarray(sample[..., 3]).save(folder / f"masks/{prefix}{name}.png")
