@@ -78,12 +78,14 @@ def test_a_second_run_does_only_what_is_missing_or_stale(red_cli):
     assert red_cli("mask", "in", "in/out", "--crop").stderr == "3 done\n"
 
 
-def test_a_retouched_result_is_not_replaced_unasked(red_cli):
+@pytest.mark.parametrize("edit", [lambda data: data[:50], lambda data: data[::-1]])
+def test_a_retouched_result_is_not_replaced_unasked(red_cli, edit):
     put("in/1.jpg")
     red_cli("remove", "in", "out")
-    put("out/1.png", data=b"retouched")
+    retouched = edit(Path("out/1.png").read_bytes())
+    put("out/1.png", data=retouched)
     assert "--overwrite" in red_cli("remove", "in", "out", "--crop", status=1).stderr
-    assert Path("out/1.png").read_bytes() == b"retouched"
+    assert Path("out/1.png").read_bytes() == retouched
     red_cli("remove", "in", "out", "--overwrite")
     assert results() == {"1.png": 40}
 

@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from zlib import crc32
 
 from pydantic import BaseModel, ValidationError
 
@@ -12,12 +13,17 @@ from cutaway_model.files import replacing
 
 
 class Receipt(BaseModel):
-    """`request` is a hash of the input, options and model; `size` is the result's, in bytes."""
+    """`request` is a hash of the input, options and model; the rest describes the result."""
 
     request: str
     size: int
+    checksum: int
     uncertainty: float
     has_subject: bool
+
+    def matches(self, target: Path) -> bool:
+        """Whether the file is byte for byte what we wrote."""
+        return crc32(target.read_bytes()) == self.checksum
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,7 @@ class Receipts:
     root: Path
 
     def find(self, target: Path) -> Receipt | None:
-        """The receipt for `target`, unless someone has changed the file since."""
+        """The receipt for `target`, unless its size has changed. It does not read the file."""
         try:
             receipt = Receipt.model_validate_json(self._path(target).read_bytes())
             return receipt if receipt.size == target.stat().st_size else None

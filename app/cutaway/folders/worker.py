@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
+from zlib import crc32
 
 from cutaway.errors import CutawayError
 from cutaway.folders.receipts import Receipt, Receipts
@@ -54,13 +55,15 @@ def do_task(task: Task, order: Order, remover: Remover) -> Outcome:
         receipt = order.receipts.find(task.target)
         if receipt and receipt.request == request and not order.overwrite:
             return _success(task, "kept", receipt)
-        if not (receipt or order.overwrite) and is_occupied(task.target):
+        ours = receipt and receipt.matches(task.target)
+        if not (ours or order.overwrite) and is_occupied(task.target):
             message = f"{task.target} is not an untouched result of ours. --overwrite replaces it."
             return Outcome(*task, "failed", message=message)
         result = remover.run(remover.plan(task.source, order.options))
         receipt = Receipt(
             request=request,
             size=len(result.data),
+            checksum=crc32(result.data),
             uncertainty=result.uncertainty,
             has_subject=bool(result.box),
         )
