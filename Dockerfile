@@ -5,12 +5,15 @@ FROM ${BASE} AS build
 ARG TORCH_BACKEND=cpu
 ENV UV_NO_CACHE=1 UV_PYTHON_DOWNLOADS=never VIRTUAL_ENV=/opt/cutaway
 WORKDIR /source
-RUN python3 -m venv /opt/uv && /opt/uv/bin/pip install --no-cache-dir uv==0.14.0 \
+# binutils only strips libraries in this stage, so its version does not matter.
+# hadolint ignore=DL3008
+RUN apt-get update && apt-get install -y --no-install-recommends binutils && rm -rf /var/lib/apt/lists/* \
+    && python3 -m venv /opt/uv && /opt/uv/bin/pip install --no-cache-dir uv==0.14.0 \
     && /opt/uv/bin/uv venv --python python3 /opt/cutaway
-COPY pyproject.toml docker/constraints.txt ./
+COPY pyproject.toml docker/constraints.txt docker/trim.sh ./
 RUN /opt/uv/bin/uv pip install ${TORCH_BACKEND:+"--torch-backend=$TORCH_BACKEND"} \
         -r pyproject.toml -c constraints.txt \
-    && rm -rf /opt/cutaway/lib/*/site-packages/torch/include /opt/cutaway/lib/*/site-packages/torch/test
+    && sh trim.sh /opt/cutaway/lib/*/site-packages
 COPY README.md LICENSE NOTICE ./
 COPY app app
 COPY model model
