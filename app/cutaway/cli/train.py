@@ -44,7 +44,7 @@ def _shared_flags(command: Command) -> Command:
 @click.option(
     "--recipe",
     metavar="NAME|FILE",
-    help="best, fast, paper, tutorial, finetune (the default with --from) or a TOML file.",
+    help="A TOML file or a name, such as best, paper or finetune (the default with --from).",
 )
 @_shared_flags
 def train(
@@ -70,7 +70,7 @@ def train(
 
     plan, folder = load_recipe(recipe or "finetune", overrides), RunFolder(out)
     weights = locate(start) if start else None
-    folder.load_state()
+    folder.check()
     with Setup.open(settings, out, skip_bad) as setup:
         history = loop.train(
             plan,

@@ -55,12 +55,13 @@ def train(
         )
     saved = folder.load_state()
     folder.path.mkdir(parents=True, exist_ok=True)
-    segmenter = _starting_point(recipe, start, pretrained=saved is None)
+    start_hash = file_hash(start) if start else None
+    segmenter = _starting_point(recipe, start, start_hash, pretrained=saved is None)
     recipe = recipe.model_copy(update={"preprocessing": segmenter.spec.preprocessing})
     identity = {
         "recipe": recipe.model_dump(mode="json", exclude_defaults=True),
         "data": samples.digest,
-        "starting weights": start and file_hash(start),
+        "starting weights": start_hash,
     }
     progress = Progress(**saved["progress"]) if saved else Progress(identity)
     if changed := [name for name in identity if identity[name] != progress.identity[name]]:
@@ -126,12 +127,14 @@ def _one_thread(_worker: int) -> None:
     cv2.setNumThreads(1)
 
 
-def _starting_point(recipe: Recipe, start: Path | None, *, pretrained: bool) -> Segmenter:
+def _starting_point(
+    recipe: Recipe, start: Path | None, start_hash: str | None, *, pretrained: bool
+) -> Segmenter:
     torch.manual_seed(recipe.seed)
     record = recipe.model_dump(mode="json", exclude={"architecture", "preprocessing"})
     if start is not None:
         loaded = load_checkpoint(start)
-        record["started_from_sha256"] = file_hash(start)
+        record["started_from_sha256"] = start_hash
         return Segmenter(loaded.network, loaded.spec.model_copy(update={"recipe": record}))
     if recipe.architecture is None:
         raise ModelError("This recipe names no architecture, so it needs weights to start from.")

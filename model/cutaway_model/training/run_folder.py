@@ -26,13 +26,17 @@ class RunFolder:
     def state(self) -> Path:
         return self.path / "state.pt"
 
+    def check(self) -> None:
+        """Refuse a folder that is neither free nor a run's."""
+        if self.path.exists() and not self.path.is_dir():
+            raise ModelError(f"{self.path} is a file. The output must be a folder.")
+        if not self.state.exists() and any(self.path.glob("[!.]*")):
+            raise ModelError(f"{self.path} holds other files. Choose a new or empty folder.")
+
     def load_state(self) -> dict[str, Any] | None:
         """What an earlier start of this run saved, or None if the folder is free to use."""
+        self.check()
         if not self.state.exists():
-            if self.path.exists() and not self.path.is_dir():
-                raise ModelError(f"{self.path} is a file. The output must be a folder.")
-            if any(self.path.glob("[!.]*")):
-                raise ModelError(f"{self.path} holds other files. Choose a new or empty folder.")
             return None
         try:
             state: dict[str, Any] = torch.load(self.state, "cpu", weights_only=True)
