@@ -22,7 +22,9 @@ def column(kinds: list[Path], mask_of: Callable[[Path], bytes]) -> list[str]:
             found, truth = (
                 np.asarray(Image.open(file)) / 255 for file in (io.BytesIO(mask_of(photo)), mask)
             )
-            both, either = (join(found > 0.5, truth > 0.5).sum() for join in (np.minimum, np.maximum))
+            both, either = (
+                join(found > 0.5, truth > 0.5).sum() for join in (np.minimum, np.maximum)
+            )
             scores.append((np.abs(found - truth).mean(), both / either))
         means.append(np.mean(scores, 0))
     return [f"{error:.4f} / {iou:.3f}" for error, iou in (*means, np.mean(means, 0))]
@@ -42,7 +44,9 @@ def main(data: Path, models: tuple[str, ...], peer: str | None) -> None:
         fields = {"model": "u2netp", "om": "true"}
         columns["rembg"] = column(
             kinds,
-            lambda photo: Upload(f"{peer}/api/remove", {"file": photo.read_bytes()}, fields).fetch(),
+            lambda photo: Upload(
+                f"{peer}/api/remove", {"file": photo.read_bytes()}, fields
+            ).fetch(),
         )
     for row in (columns, ["---"] * len(columns), *zip(*columns.values(), strict=True)):
         print("|", " | ".join(row), "|")

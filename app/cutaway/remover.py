@@ -11,10 +11,10 @@ from typing import Self, TypeVar
 from cutaway.budget import Budget
 from cutaway.imaging.encode import encode, encode_split
 from cutaway.imaging.geometry import lay_out
-from cutaway.imaging.refine import uncertainty
 from cutaway.imaging.scene import Scene
 from cutaway.imaging.strips import Strips
 from cutaway.imaging.threads import limit_library_threads
+from cutaway.imaging.uncertainty import uncertainty
 from cutaway.job import Job, Source, check_result, decode_backdrop, decode_source, plan_job
 from cutaway.models import Models
 from cutaway.options import MaskOptions, Options

@@ -26,12 +26,12 @@ SUM_RGB = np.array([1, 1, 1, 0], np.float32)
 # Distances are in cells of the map. benchmarks/edges.py measures the effect of these.
 REACH = 2  # The band's width on each side of the outline.
 SURE_MARGIN = 1  # Cells nearer the outline than this do not vouch for a side's colour.
-WINDOW = 7  # The square in which each side's colour is averaged.
+WINDOW = 5  # The square in which each side's colour is averaged.
 LOGIT_LIMIT = 5.5  # Colour has no say where the network is this sure,
 TRUST_FADE = 3.5  # and its say fades out over this many logits before that.
-BUSY_PENALTY = 4.0  # How much a side's variance counts against the difference between the sides.
+BUSY_PENALTY = 3.0  # How much a side's variance counts against the difference between the sides.
 NOISE_FLOOR = 400.0  # The squared difference at which even two flat colours are half trusted.
-CONTRAST = 1.35  # Stretches the mix, so that noise does not keep alpha off 0 and 255.
+CONTRAST = 1.2  # Stretches the mix, so that noise does not keep alpha off 0 and 255.
 OUTLINE_SLOPE = 0.3  # Alpha per logit where cells are one pixel; steeper in larger photos.
 SURE_PART = 0.8  # A separate piece whose probability never passes this is dropped.
 
@@ -43,15 +43,6 @@ class EdgeModel(NamedTuple):
     area: Box
     background_and_logit: Floats
     difference_and_trust: Floats
-
-
-def uncertainty(probabilities: Probabilities) -> float:
-    """One minus the IoU that the network expects of its own mask: 0 is sure, 1 is a guess."""
-    chosen = probabilities > 0.5
-    if not chosen.any():
-        return float(2 * probabilities.max())
-    shared = float(probabilities.sum(where=chosen))
-    return 1 - shared / (np.count_nonzero(chosen) + float(probabilities.sum()) - shared)
 
 
 def cut_out(

@@ -63,9 +63,10 @@ class Scene:
     ) -> tuple[Pixels, bytes | None]:
         """RGBA pixels and their profile. With anything behind the subject, the result is sRGB."""
         subject, size = self._subject(layout), (layout.width, layout.height)
-        behind = [compose.flat(WHITE, *size)] if options.format == "jpeg" else []
-        if options.background:
-            behind.append(compose.flat(measures.parse_colour(options.background), *size))
+        colours = [measures.parse_colour(options.background)] if options.background else []
+        if options.format == "jpeg" and not (colours and colours[0][3] == 255):
+            colours.insert(0, WHITE)
+        behind = [compose.flat(colour, *size) for colour in colours]
         if backdrop:
             behind.append(
                 convert_to_srgb(compose.covering(backdrop.pixels, *size), backdrop.profile)

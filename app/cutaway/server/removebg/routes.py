@@ -118,9 +118,8 @@ def _parse_body(body: bytes, kind: str) -> list[tuple[str, Any]]:
 
 def _from_base64(text: str) -> bytes:
     try:
-        return base64.b64decode(
-            text.rpartition(",")[2]
-        )  # What precedes a comma is a data URL's head.
+        # What precedes a comma is a data URL's head.
+        return base64.b64decode(text.rpartition(",")[2])
     except ValueError:
         raise RemoveBgError("failed_to_read_image", "image_file_b64 is not valid base64.") from None
 

@@ -6,7 +6,7 @@ const $ = (id) => document.getElementById(id);
 const form = $("settings");
 const controls = form.elements;
 const ENDPOINT = new URL("remove-background", location.href);
-const UNSURE = 0.08;
+const UNSURE = 0.42;
 
 let current = null;
 let request = null;
