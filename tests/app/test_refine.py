@@ -92,3 +92,26 @@ def test_an_uploads_own_transparency_is_respected(options, remover, runtime):
     np.testing.assert_array_equal(*results)
     assert (results[0][..., 3] <= alpha).all()
     assert tuple(results[0][75, 125]) == (*RED, 170)
+
+
+def slotted(subject, chance, slot=np.s_[80:200, 158:161]):
+    """Alpha in a white slot of a block on white, which the network fills with this chance."""
+    photo = np.full((320, 320, 3), 255, np.uint8)
+    photo[80:240, 80:240] = subject
+    probabilities = np.zeros((320, 320), np.float32)
+    probabilities[80:240, 80:240] = 1
+    photo[slot], probabilities[slot] = 255, chance
+    return refined(photo, probabilities)[0][slot][10:-10, :, 3]
+
+
+@pytest.mark.parametrize("chance", [0.4, 0.9])
+def test_a_narrow_gap_that_shows_a_plain_backdrop_is_cleared(chance):
+    alpha = slotted(RED, chance)
+    assert not alpha[:, 1].any()
+    assert alpha.max() < 32
+
+
+def test_white_parts_of_a_subject_on_white_are_kept():
+    assert (slotted(RED, 0.999) == 255).all()
+    assert (slotted((235, 235, 235), 0.9) == 255).all()
+    assert (slotted(RED, 0.9, np.s_[100:200, 158:161]) == 255).all()

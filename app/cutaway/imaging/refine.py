@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cutaway.imaging.geometry import Box
+from cutaway.imaging.mend import spread, sure_parts, with_gaps_open
 from cutaway.imaging.strips import Strips
 from cutaway_model.preprocess import Pixels
 from cutaway_model.runtimes.base import Probabilities
@@ -33,7 +34,6 @@ BUSY_PENALTY = 3.0  # How much a side's variance counts against the difference b
 NOISE_FLOOR = 400.0  # The squared difference at which even two flat colours are half trusted.
 CONTRAST = 1.2  # Stretches the mix, so that noise does not keep alpha off 0 and 255.
 OUTLINE_SLOPE = 0.3  # Alpha per logit where cells are one pixel; steeper in larger photos.
-SURE_PART = 0.8  # A separate piece whose probability never passes this is dropped.
 
 
 class EdgeModel(NamedTuple):
@@ -54,7 +54,7 @@ def cut_out(
     """
     height, width = pixels.shape[:2]
     size = len(probabilities)
-    model = _fit(view, probabilities)
+    model = _fit(view, with_gaps_open(view, probabilities))
     slope = OUTLINE_SLOPE * max(1.0, height * width / size**2) ** 0.25
     # Where each pixel's centre falls on the grid, and in which cell.
     ys, xs = (
@@ -85,19 +85,19 @@ def cut_out(
 
 
 def _fit(view: Pixels, probabilities: Probabilities) -> EdgeModel:
-    subject = _sure_parts(probabilities)
+    subject = sure_parts(probabilities)
     cells = np.zeros_like(subject)
     # As far as the band, and the windows round it, can reach.
     area = Box(*cv2.boundingRect(subject)).padded(REACH + 1 + WINDOW // 2, *subject.shape)
     subject, view = subject[area.slices], view[area.slices]
     probabilities = probabilities[area.slices]
-    near, deep = _spread(subject, REACH), 1 - _spread(1 - subject, REACH)
+    near, deep = spread(subject, REACH), 1 - spread(1 - subject, REACH)
     cells[area.slices] = np.where(near > deep, np.uint8(BAND), subject)
-    around = np.flatnonzero(_spread(near - deep, 1))
+    around = np.flatnonzero(spread(near - deep, 1))
 
-    inner, inner_variance = _local_colour(view, 1 - _spread(1 - subject, SURE_MARGIN), around)
-    outer, outer_variance = _local_colour(view, 1 - _spread(subject, SURE_MARGIN), around)
-    # Where one side has no sure cells in reach, there is no difference to go by.
+    inner, inner_variance = _local_colour(view, 1 - spread(1 - subject, SURE_MARGIN), around)
+    outer, outer_variance = _local_colour(view, 1 - spread(subject, SURE_MARGIN), around)
+    # If one side has no sure cells at all, there is no difference to go by.
     outer = np.where(np.isinf(outer_variance)[:, None], inner, outer)
     difference = np.where(np.isinf(inner_variance)[:, None], 0, inner - outer)
     distance = np.einsum("ij,ij->i", difference, difference)
@@ -116,20 +116,11 @@ def _fit(view: Pixels, probabilities: Probabilities) -> EdgeModel:
     return EdgeModel(cells, area, *maps.reshape(2, *probabilities.shape, 4))
 
 
-def _sure_parts(probabilities: Probabilities) -> Pixels:
-    """1 on each connected piece of the mask that the network is sure of somewhere."""
-    count, labels = cv2.connectedComponents((probabilities > 0.5).view(np.uint8))
-    sure = np.zeros(count, np.uint8)
-    sure[labels[probabilities > SURE_PART]] = 1
-    return np.asarray(sure.take(labels))
-
-
-def _spread(mask: Pixels, distance: int) -> Pixels:
-    return np.asarray(cv2.dilate(mask, np.ones((2 * distance + 1,) * 2, np.uint8)))
-
-
 def _local_colour(view: Pixels, mask: Pixels, at: NDArray[np.intp]) -> tuple[Floats, Floats]:
-    """Mean colour (n, 4) and its variance (n) under `mask`, round each cell of `at`."""
+    """Mean colour (n, 4) and its variance (n) under `mask`, round each cell of `at`.
+
+    Narrow gaps and thin parts have no such cells in reach, and get those of the whole outline.
+    """
     masked = cv2.bitwise_and(view, view, mask=mask)
     sums, squares = (
         add_up(masked, cv2.CV_32F, (WINDOW, WINDOW), normalize=False).reshape(-1, 4).take(at, 0)
@@ -137,8 +128,13 @@ def _local_colour(view: Pixels, mask: Pixels, at: NDArray[np.intp]) -> tuple[Flo
     )
     count = sums[:, 3:] / 255
     mean: Floats = sums / count.clip(1)
-    variance = (squares / count.clip(1) - mean**2) @ SUM_RGB
-    return mean, np.where(count[:, 0] > 0, np.maximum(variance, 0), np.float32(np.inf))
+    squares /= count.clip(1)
+    reached = count[:, 0] > 0
+    if not reached.any():
+        return mean, np.full(len(at), np.inf, np.float32)
+    weights = reached / np.float32(np.count_nonzero(reached))
+    mean[~reached], squares[~reached] = weights @ mean, weights @ squares
+    return mean, np.maximum((squares - mean**2) @ SUM_RGB, 0)
 
 
 def _matte(colours: Pixels, xs: Floats, ys: Floats, model: EdgeModel, slope: float) -> Pixels:
