@@ -4,10 +4,13 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import torch
 
 from cutaway_model.checkpoint import load_checkpoint
+from cutaway_model.training.recipe import load_recipe
+from cutaway_model.training.trainer import Trainer
 from cutaway_weights import bundled_checkpoints
 from support import CUTAWAY, free_port, wait_for, write_pairs
 
@@ -188,3 +191,29 @@ def test_one_command_makes_the_ablation_table(cli, data, tmp_path):
         (tmp_path / "tables" / f"ablation{end}").exists()
         for end in (".md", "-curves.png", "-masks.png")
     )
+
+
+@pytest.mark.parametrize(("size", "consulted"), [(32, False), (64, True)])
+def test_a_teacher_changes_the_loss_except_on_very_small_inputs(size, consulted):
+    recipe = load_recipe("paper", ["preprocessing.size=64", "mixed_precision=false"])
+    batch = torch.from_numpy(np.random.default_rng(0).integers(0, 256, (2, size, size, 4), "uint8"))
+    fast = bundled_checkpoints()["fast"]
+    alone, taught = (
+        Trainer(load_checkpoint(fast), recipe, 1, torch.device("cpu"), teacher).step(batch)
+        for teacher in (None, load_checkpoint(fast))
+    )
+    assert (alone != taught) == consulted
+
+
+def test_a_blend_lies_between_the_start_and_the_trained_weights():
+    recipe = load_recipe("finetune", ["blend_start=0.25", "mixed_precision=false"])
+    start, model = (load_checkpoint(bundled_checkpoints()["fast"]) for _ in range(2))
+    trainer = Trainer(model, recipe, 1, torch.device("cpu"))
+    trainer.step(
+        torch.from_numpy(np.random.default_rng(0).integers(0, 256, (2, 64, 64, 4), "uint8"))
+    )
+    before, after, blend = (
+        each.network.sides[0].weight for each in (start, model, trainer.candidate())
+    )
+    assert not torch.equal(before, after)
+    torch.testing.assert_close(blend, 0.25 * before + 0.75 * after, rtol=0, atol=1e-7)

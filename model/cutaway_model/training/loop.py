@@ -138,6 +138,8 @@ def _starting_point(
         return Segmenter(loaded.network, loaded.spec.model_copy(update={"recipe": record}))
     if recipe.architecture is None:
         raise ModelError("This recipe names no architecture, so it needs weights to start from.")
+    if recipe.blend_start:
+        raise ModelError("blend_start needs weights to start from.")
     network = build_network(recipe.architecture, pretrained=pretrained)
     if recipe.kaiming_initialisation:
         for module in network.modules():
@@ -154,7 +156,8 @@ def _starting_point(
 def _validate(
     trainer: Trainer, samples: Samples, progress: Progress, epoch: float, folder: RunFolder
 ) -> dict[str, float]:
-    scores, previews = trainer.validate(samples)
+    candidate = trainer.candidate()
+    scores, previews = trainer.validate(candidate, samples)
     losses = progress.losses
     row = {
         "epoch": round(epoch, 3),
@@ -162,7 +165,7 @@ def _validate(
         **scores,
     }
     if row is best_row([*progress.history, row], trainer.recipe):
-        save_checkpoint(trainer.segmenter, folder.weights)
+        save_checkpoint(candidate, folder.weights)
         plot_sheet(
             ["photo", "truth", "prediction"],
             [("", p) for p in previews],

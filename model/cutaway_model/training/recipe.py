@@ -63,6 +63,7 @@ class Recipe(Strict):
     validation_share: Annotated[float, Field(gt=0, lt=1)] = 0.1
     validate_every_epochs: PositiveFloat = 1.0
     keep_best_by: Literal["max_f", "iou", "mae"] = "iou"
+    blend_start: Annotated[float, Field(ge=0, lt=1)] = 0.0
     exclude: tuple[str, ...] = ()
     teacher: str | None = None
     optimiser: Optimiser = Optimiser()

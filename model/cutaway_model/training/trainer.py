@@ -1,5 +1,6 @@
 """A network with its optimiser: one training step, one validation pass, and their saved state."""
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ class Trainer:
             model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
             if device.type == "cpu":
                 tune_for_cpu(model)
+        self._start = deepcopy(segmenter) if recipe.blend_start else None
         self.mixed = recipe.mixed_precision and has_fast_bfloat16(device)
         self.optimiser = make_optimiser(segmenter.network, recipe.optimiser)
         self.schedule = make_schedule(self.optimiser, recipe.optimiser, steps)
@@ -62,17 +64,32 @@ class Trainer:
             )
         return loss.item()
 
+    def candidate(self) -> Segmenter:
+        """The weights to judge and keep: those in training, or their blend with the starting ones.
+
+        The blend forgets less of what the start knew (Wortsman et al., 2022).
+        """
+        if self._start is None:
+            return self.segmenter
+        blend, trained = deepcopy(self._start), self.segmenter.state_dict()
+        for name, values in blend.state_dict().items():
+            if values.is_floating_point():
+                values.lerp_(trained[name], 1 - self.recipe.blend_start)
+        return blend
+
     @torch.no_grad()
-    def validate(self, samples: Samples) -> tuple[dict[str, float], list[list[Pixels]]]:
+    def validate(
+        self, model: Segmenter, samples: Samples
+    ) -> tuple[dict[str, float], list[list[Pixels]]]:
         """Scores at the network's input size, and a few (photo, truth, prediction) previews."""
-        self.segmenter.eval()
+        model.eval()
         scores, previews, total = [], list[list[Pixels]](), 0.0
         for start in range(0, len(samples), self.recipe.batch_size):
             indices = range(start, min(start + self.recipe.batch_size, len(samples)))
             batch = np.stack(
                 [stretch(samples.load(i), self.recipe.preprocessing.size) for i in indices]
             )
-            logits, loss = self._forward(self.segmenter.network, torch.from_numpy(batch))
+            logits, loss = self._forward(model.network, torch.from_numpy(batch))
             total += loss.item() * len(batch)
             masks = (logits[:, 0].float().sigmoid() * 255).round().byte().cpu().numpy()
             for example, mask in zip(batch, masks, strict=True):
