@@ -100,7 +100,7 @@ class Remover:
                 scene = Scene(
                     decode_source(job.source, self.settings),
                     options,
-                    batcher.runtime.info.input_size,
+                    batcher.runtime.info,
                 )
             with stage("predict"):
                 probabilities = batcher.submit(scene.network_input, abandoned).result()

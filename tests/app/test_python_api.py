@@ -58,3 +58,10 @@ def test_an_unusable_array_is_refused(array, remover):
 def test_saving_under_another_formats_name_is_refused(name, remover, tmp_path):
     with pytest.raises(cutaway.CutawayError, match="png"):
         remover.remove(scene()).save(tmp_path / name)
+
+
+def test_a_model_that_wants_lanczos_sees_what_rembg_would_show_it(remover, runtime, monkeypatch):
+    monkeypatch.setattr(runtime, "info", runtime.info.model_copy(update={"resampling": "lanczos"}))
+    photo = Image.fromarray(np.random.default_rng(0).integers(0, 256, (300, 400, 3), np.uint8))
+    remover.mask(photo)
+    np.testing.assert_array_equal(runtime.seen[0], photo.resize((320, 320), Image.LANCZOS))

@@ -2,17 +2,18 @@
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from cutaway import measures
 from cutaway.imaging import compose
-from cutaway.imaging.colour import convert_to_srgb
+from cutaway.imaging.colour import convert_to_srgb, shared_image
 from cutaway.imaging.decode import Photo
 from cutaway.imaging.geometry import Box, Layout, region_of_interest
 from cutaway.imaging.refine import cut_out
 from cutaway.imaging.strips import Strips
 from cutaway.options import MaskOptions, Options
 from cutaway_model.preprocess import Pixels, stretch
-from cutaway_model.runtimes.base import Probabilities
+from cutaway_model.runtimes.base import ModelInfo, Probabilities
 
 # What the network sees behind an upload's own transparency. Both white and black stand out on it.
 BACKING = (128, 128, 128, 255)
@@ -30,14 +31,18 @@ def flattened(photo: Photo) -> Pixels:
 class Scene:
     """Call `cut`, then `mask` or `cutout`. The photo's pixels are changed in place."""
 
-    def __init__(self, photo: Photo, options: MaskOptions, size: int) -> None:
+    def __init__(self, photo: Photo, options: MaskOptions, model: ModelInfo) -> None:
         self._photo, self._options = photo, options
         self.height, self.width = photo.pixels.shape[:2]
         self._region = region_of_interest(options, self.width, self.height)
         opaque = flattened(photo)
         self._pixels = np.ascontiguousarray(opaque[self._region.slices])
-        self._view = stretch(self._pixels, size)
-        self.network_input = self._in_srgb(self._view)
+        self._view = stretch(self._pixels, model.input_size)
+        self.network_input = self._in_srgb(
+            _lanczos(self._pixels, model.input_size)
+            if model.resampling == "lanczos"
+            else self._view
+        )
         if isinstance(options, Options) and options.background_blur:
             self._surroundings = self._in_srgb(stretch(opaque, BACKDROP_DETAIL))
 
@@ -95,6 +100,11 @@ class Scene:
         return np.asarray(
             cv2.cvtColor(convert_to_srgb(view, self._photo.profile), cv2.COLOR_RGBA2RGB)
         )
+
+
+def _lanczos(pixels: Pixels, size: int) -> Pixels:
+    image = shared_image(pixels, "RGBX")
+    return np.array(image.resize((size, size), Image.Resampling.LANCZOS, reducing_gap=2))
 
 
 def _adjust_alpha(

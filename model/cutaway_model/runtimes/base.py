@@ -1,7 +1,7 @@
 """What every runtime offers."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ class ModelInfo(Strict):
 
     sha256: str
     input_size: int
+    resampling: Literal["average", "lanczos"] = "average"
     device: str
     device_name: str
     runtime: str

@@ -26,7 +26,7 @@ class CompiledRuntime:
             "CPU", "OPTIMIZATION_CAPABILITIES"
         )
         precision = "bf16" if half else "fp32"
-        if path.suffix.lower() == ".onnx":
+        if is_onnx := path.suffix.lower() == ".onnx":
             model = read_onnx(core, path)
         else:
             model = core.read_model(converted_graph(path, sha256, precision, cache))
@@ -43,6 +43,8 @@ class CompiledRuntime:
         self.info = ModelInfo(
             sha256=sha256,
             input_size=model.input().shape[1],
+            # As rembg feeds them. U2-Net does worse on the softer picture that averaging gives.
+            resampling="lanczos" if is_onnx else "average",
             device="cpu",
             device_name=core.get_property("CPU", "FULL_DEVICE_NAME").strip(),
             runtime=f"OpenVINO {OPENVINO_VERSION}",
