@@ -28,10 +28,10 @@ def eager(model: torch.nn.Module, photos: np.ndarray, device: str) -> np.ndarray
 @click.option("--batch", "batches", multiple=True, default=[1, 8, 32, 64])
 @click.option("--requests", default=2000)
 def main(device: str, batches: tuple[int, ...], requests: int) -> None:
-    square = np.asarray(Image.open(PHOTO).resize((320, 320)))
     for name, path in bundled_checkpoints().items():
         model = load_checkpoint(path).to(device)
         runtime = TorchRuntime(path, device, full_precision=device == "cpu", max_batch=max(batches))
+        square = np.asarray(Image.open(PHOTO).resize((runtime.info.input_size,) * 2))
         for size in batches:
             photos = np.stack([square] * size)
             runs = partial(eager, model, photos, device), partial(runtime.predict, list(photos))

@@ -12,7 +12,7 @@ from cutaway.settings import Settings
 from cutaway_model.runtimes.base import Runtime
 from cutaway_model.runtimes.device import choose_device
 from cutaway_model.runtimes.load import load_runtime, warm_up
-from cutaway_weights import DEFAULT_MODEL, bundled_checkpoints
+from cutaway_weights import DEFAULT_MODEL, PAPER_MODEL, bundled_checkpoints
 
 CUSTOM_MODEL = "custom"
 
@@ -50,9 +50,10 @@ class Models:
 
     def load_all(self) -> dict[str, Batcher]:
         """Load and warm every model. Call it before the first photo."""
-        settings = self._settings
+        batch = min(self._settings.threads, self._settings.max_batch)
         for name in self.paths:
-            warm_up(self.batcher(name).runtime, {1, min(settings.threads, settings.max_batch)})
+            # Few batch the paper's model, and its second compiled graph would cost everyone memory.
+            warm_up(self.batcher(name).runtime, {1} if name == PAPER_MODEL else {1, batch})
         return self.loaded
 
     def close(self) -> None:

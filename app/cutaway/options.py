@@ -76,7 +76,9 @@ class TextFields(BaseModel):
 class MaskOptions(TextFields):
     """Options for a mask. Lengths are in pixels (`40` or `40px`) or percent (`10%`)."""
 
-    model: str | None = Field(default=None, description="Model name: best (the default) or fast.")
+    model: str | None = Field(
+        default=None, description="Model name: best (the default), fast or scca-u2netp."
+    )
     format: Annotated[Format, BeforeValidator(_format_name)] = Field(
         default="png", description="Output format."
     )

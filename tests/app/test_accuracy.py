@@ -3,12 +3,14 @@ import json
 import numpy as np
 import pytest
 
+from cutaway_weights import bundled_checkpoints
 from support import SHARED, needs_shared, opened, saved
 
 
 @needs_shared
 @pytest.mark.parametrize(
-    ("model", "max_f", "mae"), [("best", 0.962, 0.016), ("fast", 0.915, 0.036)]
+    ("model", "max_f", "mae"),
+    [("best", 0.962, 0.016), ("fast", 0.915, 0.036), ("scca-u2netp", 0.87, 0.06)],
 )
 def test_scores_on_ecssd_through_the_server(model, max_f, mae, cli, real_server):
     words = [
@@ -26,7 +28,7 @@ def test_scores_on_ecssd_through_the_server(model, max_f, mae, cli, real_server)
     assert scores["mae"] <= mae
 
 
-@pytest.mark.parametrize("model", ["best", "fast"])
+@pytest.mark.parametrize("model", bundled_checkpoints())
 @pytest.mark.parametrize("kind", ["white", "black", "gradient", "grain"])
 def test_an_empty_scene_has_no_subject(model, kind, real_server):
     values = {

@@ -19,15 +19,19 @@ def u2netp():
     return build_network(Architecture(network="u2netp", attention="plain")).state_dict()
 
 
-@pytest.mark.parametrize("name", ["best", "fast"])
-def test_a_bundled_checkpoint_describes_itself_and_came_from_its_recipe(name):
+@pytest.mark.parametrize(
+    ("name", "recipe"), [("best", "best"), ("fast", "fast-mixture"), ("scca-u2netp", "scca-u2netp")]
+)
+def test_a_bundled_checkpoint_describes_itself_and_came_from_its_recipe(name, recipe):
     path = bundled_checkpoints()[name]
     with safe_open(path, "pt") as file:
         header = json.loads(file.metadata()["cutaway"])
     assert header.pop("format_version") == 1
     spec = ModelSpec(**header)
-    assert spec.preprocessing.size == 320
-    assert Recipe(architecture=spec.architecture, **spec.recipe) == load_recipe(name)
+    record = dict(spec.recipe)
+    if not record.pop("started_from_sha256", None):
+        record["architecture"] = spec.architecture
+    assert Recipe(preprocessing=spec.preprocessing, **record) == load_recipe(recipe)
     assert path.stat().st_size < 50e6
 
 

@@ -17,7 +17,6 @@ from cutaway_model.runtimes.load import load_runtime
 from cutaway_model.runtimes.pytorch import TorchRuntime
 from cutaway_weights import bundled_checkpoints
 
-PHOTOS = [stretch(photo, 320) for photo in (data.astronaut(), data.chelsea(), data.coffee())]
 HAS_GPU = torch.cuda.is_available()
 
 
@@ -28,31 +27,37 @@ def compiled(path, cache=None, full_precision=True):
     )
 
 
-def reference(name):
+def photos_for(runtime):
+    photos = data.astronaut(), data.chelsea(), data.coffee()
+    return [stretch(photo, runtime.info.input_size) for photo in photos]
+
+
+def error(runtime, name):
+    """How far its masks are from plain PyTorch's."""
+    photos = photos_for(runtime)
     with torch.no_grad():
-        return load_checkpoint(bundled_checkpoints()[name])(
-            torch.from_numpy(np.stack(PHOTOS))
-        ).numpy()
+        expected = load_checkpoint(bundled_checkpoints()[name])(torch.from_numpy(np.stack(photos)))
+    return np.abs(runtime.predict(photos) - expected.numpy()).mean()
 
 
-@pytest.mark.parametrize("name", ["best", "fast"])
+@pytest.mark.parametrize("name", bundled_checkpoints())
 def test_the_compiled_graph_matches_pytorch_and_ignores_its_neighbours(name, real_remover):
     runtime = real_remover.models.batcher(name).runtime
-    together = runtime.predict(PHOTOS)
-    assert np.abs(together - reference(name)).mean() < 0.005
-    for photo, mask in zip(PHOTOS, together, strict=True):
+    assert error(runtime, name) < 0.005
+    photos = photos_for(runtime)
+    for photo, mask in zip(photos, runtime.predict(photos), strict=True):
         np.testing.assert_array_equal(runtime.predict([photo])[0], mask)
 
 
 @pytest.mark.parametrize(
     "device", ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not HAS_GPU, reason="no GPU"))]
 )
-@pytest.mark.parametrize("name", ["best", "fast"])
+@pytest.mark.parametrize("name", bundled_checkpoints())
 def test_the_cuda_runtime_matches_pytorch(name, device):
     runtime = TorchRuntime(
         bundled_checkpoints()[name], device, full_precision=device == "cpu", max_batch=4
     )
-    assert np.abs(runtime.predict(PHOTOS) - reference(name)).mean() < 0.002
+    assert error(runtime, name) < 0.002
     assert runtime.info.device == device
 
 
@@ -61,7 +66,7 @@ def test_a_private_folder_stands_in_for_a_cache_that_cannot_be_written(tmp_path,
     (tmp_path / "file").touch()
     runtime = compiled(bundled_checkpoints()["fast"], tmp_path / "file" / "cache")
     assert runtime.info.precision == "fp32"
-    assert np.abs(runtime.predict(PHOTOS) - reference("fast")).mean() < 1e-4
+    assert error(runtime, "fast") < 1e-4
 
     (graph,) = tmp_path.glob("cutaway-*/*/graph.xml")
     graph.parents[1].chmod(0o777)
@@ -114,6 +119,7 @@ def write_onnx(path, size, sigmoid):
 )
 def test_each_onnx_family_gets_its_own_preprocessing(size, sigmoid, mean, std, tmp_path):
     runtime = compiled(write_onnx(tmp_path / "renamed.onnx", size, sigmoid))
+    assert runtime.info.resampling == "lanczos"
     (mask,) = runtime.predict([np.full((size, size, 3), (150, 200, 0), np.uint8)])
     np.testing.assert_allclose(mask, 1 / (1 + np.exp(-(150 / 200 - mean) / std)), atol=1e-4)
 

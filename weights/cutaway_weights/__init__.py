@@ -4,6 +4,7 @@ from importlib.resources import files
 from pathlib import Path
 
 DEFAULT_MODEL = "best"
+PAPER_MODEL = "scca-u2netp"
 
 
 def bundled_checkpoints() -> dict[str, Path]:
