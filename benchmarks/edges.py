@@ -49,7 +49,6 @@ def main(data: Path, model: str, count: int, skip: int) -> None:
                     truth, np.asarray(remover.remove(truth.photo, Options(model=model)).to_image())
                 )
                 found[truth.kind].append((plain[0], ours[0], plain[1], ours[1]))
-            found["all"] = [row for rows in found.values() for row in rows]
             for kind, rows in found.items():
                 print(
                     f"| {megapixels} MP | {kind} |", *(f"{mean:.1f} |" for mean in np.mean(rows, 0))
