@@ -55,8 +55,8 @@ def do_task(task: Task, order: Order, remover: Remover) -> Outcome:
         receipt = order.receipts.find(task.target)
         if receipt and receipt.request == request and not order.overwrite:
             return _success(task, "kept", receipt)
-        ours = receipt and receipt.matches(task.target)
-        if not (ours or order.overwrite) and is_occupied(task.target):
+        replaceable = order.overwrite or (receipt and receipt.matches(task.target))
+        if not replaceable and is_occupied(task.target):
             message = f"{task.target} is not an untouched result of ours. --overwrite replaces it."
             return Outcome(*task, "failed", message=message)
         result = remover.run(remover.plan(task.source, order.options))
