@@ -20,14 +20,16 @@ def u2netp():
 
 
 @pytest.mark.parametrize(
-    ("name", "recipe"), [("best", "best"), ("fast", "fast-mixture"), ("scca-u2netp", "scca-u2netp")]
+    ("name", "recipe", "size"),
+    [("best", "best", 320), ("fast", "fast-mixture", 320), ("scca-u2netp", "scca-u2netp", 192)],
 )
-def test_a_bundled_checkpoint_describes_itself_and_came_from_its_recipe(name, recipe):
+def test_a_bundled_checkpoint_describes_itself_and_came_from_its_recipe(name, recipe, size):
     path = bundled_checkpoints()[name]
     with safe_open(path, "pt") as file:
         header = json.loads(file.metadata()["cutaway"])
     assert header.pop("format_version") == 1
     spec = ModelSpec(**header)
+    assert spec.preprocessing.size == size
     record = dict(spec.recipe)
     if not record.pop("started_from_sha256", None):
         record["architecture"] = spec.architecture
