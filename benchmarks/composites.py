@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from cutaway.datasets import read_sample
 from cutaway_model.preprocess import Pixels
-from cutaway_model.training.pairs import find_pairs
-from cutaway_model.training.samples import split_rank
+from cutaway_model.training.samples import ranked_pairs
 
 Floats = NDArray[np.float32]
 KINDS = ("plain", "textured", "hair", "same colour")
@@ -27,7 +26,7 @@ class Composite(NamedTuple):
 
 def composites(data: Path, count: int, megapixels: float, skip: int = 0) -> Iterator[Composite]:
     """Subjects come from the head of the validation split, which the models never trained on."""
-    pairs = sorted(find_pairs(data)[0], key=lambda pair: split_rank(pair.name))
+    pairs = ranked_pairs(data)
     width = round((megapixels * 1e6 * 4 / 3) ** 0.5)
     size = width, width * 3 // 4
     for index in range(skip, skip + count):

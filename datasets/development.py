@@ -10,6 +10,7 @@ import numpy as np
 
 import sources
 from cutaway_model.preprocess import Pixels
+from cutaway_model.training.samples import ranked_pairs
 from sources import DRAWINGS_HELD_OUT, DUTS_HELD_OUT, PEOPLE_HELD_OUT, Named
 from staging import WHITE, save, staged
 
@@ -19,16 +20,16 @@ GOODS = ("clothes", "food", "hobbies", "household", "medical", "seasonal", "spor
 
 def kinds(root: Path) -> dict[str, Iterable[Named]]:
     random = np.random.default_rng(0)
-    duts = sources.ranked_pairs(root / "DUTS-TR")[:DUTS_HELD_OUT]
+    duts = ranked_pairs(root / "DUTS-TR")[:DUTS_HELD_OUT]
     scenes = list(sources.scenery(duts))
     stamps = [
         (name, cutout)
-        for name, cutout in sources.cutouts(sources.ranked_pairs(root / "stamps"))
+        for name, cutout in sources.cutouts(ranked_pairs(root / "stamps"))
         if not any(word in name for word in ("cartoon", "mirror", "symbols", "town"))
     ]
     goods = [stamp for stamp in stamps if stamp[0].startswith(GOODS)]
-    drawings = list(sources.cutouts(sources.ranked_pairs(root / "clipart")[:DRAWINGS_HELD_OUT]))
-    people = sources.ranked_pairs(root / "people/Training_Images", root / "people/Ground_Truth")
+    drawings = list(sources.cutouts(ranked_pairs(root / "clipart")[:DRAWINGS_HELD_OUT]))
+    people = ranked_pairs(root / "people/Training_Images", root / "people/Ground_Truth")
 
     def outdoors(group: str) -> Iterable[Named]:
         chosen = (stamp for stamp in stamps if stamp[0].startswith(group))

@@ -8,6 +8,7 @@ import click
 import numpy as np
 
 import sources
+from cutaway_model.training.samples import ranked_pairs
 from sources import DRAWINGS_HELD_OUT, DUTS_HELD_OUT, PEOPLE_HELD_OUT, Named
 from staging import WHITE, save, staged
 
@@ -17,8 +18,8 @@ PEOPLE = 400
 def drawings(root: Path) -> Iterator[Named]:
     """On white, on a colour or in a scene; a third of the plain ones cast a shadow."""
     random = np.random.default_rng(1)
-    scenes = list(sources.scenery(sources.ranked_pairs(root / "DUTS-TR")[DUTS_HELD_OUT:][:1500]))
-    for name, cutout in sources.cutouts(sources.ranked_pairs(root / "clipart")[DRAWINGS_HELD_OUT:]):
+    scenes = list(sources.scenery(ranked_pairs(root / "DUTS-TR")[DUTS_HELD_OUT:][:1500]))
+    for name, cutout in sources.cutouts(ranked_pairs(root / "clipart")[DRAWINGS_HELD_OUT:]):
         kind = random.choice(3, p=[0.5, 0.35, 0.15])
         behind = (WHITE, random.uniform(60, 255, 3), scenes[random.integers(len(scenes))])[kind]
         shadow = random.uniform(0.2, 0.6) if kind < 2 and random.random() < 1 / 3 else 0
@@ -33,7 +34,7 @@ def main(root: Path, out: Path) -> None:
     people = slice(PEOPLE_HELD_OUT, PEOPLE_HELD_OUT + PEOPLE)
     save(sources.street_fashion(root / "fashion", people), out, "fashion-")
     # Under their own names, so that the same photos are held out as in training on DUTS-TR alone.
-    for _, photo, mask in sources.ranked_pairs(root / "DUTS-TR"):
+    for _, photo, mask in ranked_pairs(root / "DUTS-TR"):
         shutil.copy(photo, out / "images")
         shutil.copy(mask, out / "masks")
 

@@ -10,18 +10,12 @@ from scipy.io import loadmat
 from cutaway.datasets import read_sample
 from cutaway_model.errors import BadFileError
 from cutaway_model.preprocess import Pixels
-from cutaway_model.training.pairs import Pair, find_pairs
-from cutaway_model.training.samples import split_rank
+from cutaway_model.training.pairs import Pair
 
 # The heads of these sets are never trained on.
 DUTS_HELD_OUT, PEOPLE_HELD_OUT, DRAWINGS_HELD_OUT = 211, 200, 600
 MAX_PIXELS = 3_000_000
 Named = tuple[str, Pixels]
-
-
-def ranked_pairs(folder: Path, masks: Path | None = None) -> list[Pair]:
-    """In the order in which training holds them out for validation."""
-    return sorted(find_pairs(folder, masks)[0], key=lambda pair: split_rank(pair.name))
 
 
 def read(pairs: Iterable[Pair]) -> Iterator[Named]:

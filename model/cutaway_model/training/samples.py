@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from cutaway_model.errors import BadFileError, ModelError
 from cutaway_model.preprocess import Pixels, resize
-from cutaway_model.training.pairs import Pair
+from cutaway_model.training.pairs import Pair, find_pairs
 from cutaway_model.training.scenes import with_background
 
 PairReader = Callable[[Pair], Pixels]
@@ -63,6 +63,11 @@ class Samples:
 def split_rank(name: str) -> bytes:
     """The names that sort first by this are held out for validation."""
     return hashlib.sha256(ascii(name).encode()).digest()
+
+
+def ranked_pairs(folder: Path, masks: Path | None = None) -> list[Pair]:
+    """In the order in which training holds them out for validation."""
+    return sorted(find_pairs(folder, masks)[0], key=lambda pair: split_rank(pair.name))
 
 
 def prepare_samples(
