@@ -36,6 +36,11 @@ def upload(server: Server, data: bytes, **fields: str) -> Upload:
     return Upload(f"{server.url}/remove-background", {"file": data}, fields)
 
 
+def alike(first: bytes, second: bytes) -> bool:
+    """Whether two files hold the same pixels. Their compression may differ from run to run."""
+    return first == second or np.array_equal(*(Image.open(io.BytesIO(f)) for f in (first, second)))
+
+
 def probe(url: str, done: Event, started: Event) -> list[float]:
     times = []
     with httpx.Client() as client:
@@ -89,7 +94,9 @@ def flood(photo: Path, clients: int, each: int) -> None:
 
         def ask(index: int) -> str:
             status, body, _ = (good if index % 5 else broken).send()
-            is_right = body == right if index % 5 else b"damaged_image" in body
+            is_right = (
+                status == 200 and alike(body, right) if index % 5 else b"damaged_image" in body
+            )
             return f"{status} {'right' if is_right else 'busy' if status == 429 else 'WRONG'}"
 
         # In a process of its own, or it would time its own wait behind the client threads.

@@ -1,5 +1,6 @@
 """Pictures, a stand-in network and servers for the tests."""
 
+import hashlib
 import io
 import os
 import shutil
@@ -47,6 +48,13 @@ def saved(pixels, format="PNG", **options):
 
 def opened(data):
     return np.asarray(Image.open(io.BytesIO(data)))
+
+
+def picture(data):
+    """What a file shows, for comparing two. ISA-L does not always deflate the same pixels alike."""
+    with Image.open(io.BytesIO(data)) as image:
+        pixels = hashlib.sha256(image.tobytes()).hexdigest()
+        return image.format, image.mode, image.size, image.info.get("icc_profile"), pixels
 
 
 def write_pairs(folder, count, size=48):

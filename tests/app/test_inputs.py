@@ -11,7 +11,7 @@ from PIL import Image, ImageCms
 
 from cutaway import CutawayError, Options
 from cutaway.imaging.decode import decode, open_image
-from support import SHARED, needs_shared
+from support import SHARED, needs_shared, picture
 
 INPUTS = SHARED / "inputs"
 CASES = json.loads((INPUTS / "expected.json").read_text()) if INPUTS.is_dir() else []
@@ -72,7 +72,8 @@ def test_http_the_command_line_and_python_agree(real_server, real_remover, cli, 
         reply = real_server.post("/remove-background?model=fast", files={"file": path.read_bytes()})
         if case["expect"] == "ok":
             result = real_remover.remove(path, Options(model="fast"))
-            assert result.data == reply.content == Path(outputs[path.name]).read_bytes(), path.name
+            written = Path(outputs[path.name]).read_bytes()
+            assert picture(result.data) == picture(reply.content) == picture(written), path.name
             continue
         with pytest.raises(CutawayError, match=CAUSES[path.name]) as refusal:
             real_remover.remove(path)

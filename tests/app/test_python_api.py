@@ -7,7 +7,7 @@ import pytest
 from PIL import ExifTags, Image
 
 import cutaway
-from support import RED, saved, scene
+from support import RED, picture, saved, scene
 
 
 def test_one_call_cuts_out_a_portrait(astronaut, tmp_path):
@@ -23,7 +23,7 @@ def test_paths_bytes_images_and_arrays_agree_and_are_left_unchanged(remover, tmp
     (path := tmp_path / "a.png").write_bytes(saved(scene()))
     array, image = scene(), Image.fromarray(scene()).convert("RGBA")
     sources = [path, str(path), path.read_bytes(), image, array]
-    assert len({result.data for result in remover.remove_each(sources)}) == 1
+    assert len({picture(result.data) for result in remover.remove_each(sources)}) == 1
     np.testing.assert_array_equal(array, scene())
     np.testing.assert_array_equal(image.convert("RGB"), scene())
 
@@ -32,7 +32,8 @@ def test_a_pillow_image_is_turned_upright_like_its_file(remover):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
     data = saved(scene(), "JPEG", exif=exif)
-    assert remover.remove(Image.open(io.BytesIO(data))).data == remover.remove(data).data
+    from_image = remover.remove(Image.open(io.BytesIO(data)))
+    assert picture(from_image.data) == picture(remover.remove(data).data)
 
 
 def test_an_endless_iterable_is_read_lazily_and_in_order(remover):

@@ -8,7 +8,7 @@ import psutil
 from PIL import Image
 from skimage import data
 
-from support import offline, wait_for
+from support import offline, picture, wait_for
 
 FLAGS = ["--model", "fast", "--threads", "1"]
 ON_A_CLUSTER = f"""
@@ -21,7 +21,7 @@ cutaway remove in spread {" ".join(FLAGS)} --ray 127.0.0.1:6379 --report report.
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).glob("*.png")}
+    return {path.name: picture(path.read_bytes()) for path in Path(folder).glob("*.png")}
 
 
 def workers(shell):

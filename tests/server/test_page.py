@@ -4,7 +4,7 @@ import subprocess
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from support import opened, saved, scene
+from support import opened, picture, saved, scene
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 PHOTO = saved(scene())
@@ -58,7 +58,7 @@ def test_the_download_and_the_curl_line_give_the_same_file(client, visit, tmp_pa
 
     (tmp_path / name).write_bytes(PHOTO)
     subprocess.run(["sh", "-c", page.locator("#curl").inner_text()], cwd=tmp_path, check=True)
-    assert next(tmp_path.glob("*-cutout.png")).read_bytes() == result
+    assert picture(next(tmp_path.glob("*-cutout.png")).read_bytes()) == picture(result)
 
 
 @pytest.mark.parametrize(

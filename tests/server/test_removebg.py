@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import removebg
 
-from support import BLUE, ROOT, opened, saved, scene, wait_for
+from support import BLUE, ROOT, opened, picture, saved, scene, wait_for
 
 PATH = "/v1.0/removebg"
 PHOTO = saved(scene(1280, 1280))
@@ -175,8 +175,9 @@ def test_the_real_python_client(serve, start_origin, tmp_path, monkeypatch):
     theirs.remove_background_from_img_file("a.png")
     theirs.remove_background_from_base64_img(base64.b64encode(SMALL), new_file_name="b.png")
     theirs.remove_background_from_img_url(f"http://{origin.host}/a.png", new_file_name="c.png")
-    (result,) = {(tmp_path / name).read_bytes() for name in ("a.png_no_bg.png", "b.png", "c.png")}
-    assert opened(result).shape == (150, 200, 4)
+    results = [(tmp_path / name).read_bytes() for name in ("a.png_no_bg.png", "b.png", "c.png")]
+    assert len(set(map(picture, results))) == 1
+    assert opened(results[0]).shape == (150, 200, 4)
 
 
 @pytest.mark.skipif(

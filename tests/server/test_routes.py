@@ -8,7 +8,7 @@ import pytest
 from cutaway.server.logs import JsonFormatter
 from cutaway_model.weights import file_hash
 from cutaway_weights import bundled_checkpoints
-from support import CUTAWAY, RED, metric, opened, saved, scene, server_process, wait_for
+from support import CUTAWAY, RED, metric, opened, picture, saved, scene, server_process, wait_for
 
 PHOTO = saved(scene())
 
@@ -40,7 +40,7 @@ def test_every_way_of_sending_a_photo_and_its_options_agrees(client):
         client.post("/remove-background", content=iter([PHOTO[:50], PHOTO[50:]]), params=options),
     ]
     assert {(reply.status_code, reply.headers["X-Model"]) for reply in replies} == {(200, "fast")}
-    assert len({reply.content for reply in replies}) == 1
+    assert len({picture(reply.content) for reply in replies}) == 1
 
 
 def test_a_background_image_is_a_second_file(client):
@@ -117,7 +117,7 @@ def test_a_bad_request_gets_a_code_and_its_cause(request_, status, code, says, c
 
 def test_concurrent_uploads_are_batched_and_bad_ones_harm_no_other(client, runtime):
     photos = [saved(scene(100 + index)) for index in range(6)]
-    alone = [client.post("/mask", content=photo).content for photo in photos]
+    alone = [picture(client.post("/mask", content=photo).content) for photo in photos]
     runtime.batches.clear()
     runtime.open.clear()
     with ThreadPoolExecutor(8) as pool:
@@ -125,7 +125,7 @@ def test_concurrent_uploads_are_batched_and_bad_ones_harm_no_other(client, runti
         assert client.post("/mask", content=PHOTO[:200]).status_code == 422
         wait_for(lambda: metric(client, "cutaway_queue_requests") == 6)
         runtime.open.set()
-    assert [reply.result().content for reply in good] == alone
+    assert [picture(reply.result().content) for reply in good] == alone
     assert max(runtime.batches) > 1
     assert metric(client, "cutaway_batch_size_count") == 6 + len(runtime.batches)
     wait_for(lambda: metric(client, "cutaway_queue_") == 0)
@@ -170,7 +170,8 @@ def test_weights_become_the_default_model(real_server, astronaut):
     with server_process(env={"CUTAWAY_WEIGHTS": str(bundled_checkpoints()["fast"])}) as (_, url):
         reply = real_server.post(f"{url}/mask", content=astronaut)
     assert reply.headers["X-Model"] == "custom"
-    assert reply.content == real_server.post("/mask?model=fast", content=astronaut).content
+    by_name = real_server.post("/mask?model=fast", content=astronaut)
+    assert picture(reply.content) == picture(by_name.content)
 
 
 def test_cuda_without_a_gpu_fails_at_start_with_the_reason(monkeypatch):
