@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -110,10 +111,20 @@ def test_geometry_moves_the_mask_with_the_photo_and_colour_leaves_it_alone(seed)
         brightness=0.3,
         contrast=0.3,
         tight_crop=0.3,
+        wide_view=0.3,
     )
     example = augment(sample, 64, settings, np.random.default_rng(seed))
     assert np.mean((example[..., 0] > example[..., 2]) == (example[..., 3] > 127)) > 0.98
     assert example[..., 3].max() == 255
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_wide_view_shrinks_the_subject_without_copying_it_or_leaving_its_cut_side(seed):
+    sample = np.dstack([scene(), SUBJECT * np.uint8(255)])[:100]
+    subject = augment(sample, 64, Augmentation(wide_view=1), np.random.default_rng(seed))[..., 3]
+    assert 0 < subject.mean() < 0.85 * sample[..., 3].mean()
+    assert cv2.connectedComponents(subject.copy())[0] == 2
+    assert subject[-1].any()
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -17,13 +17,18 @@ def augment(sample: Pixels, size: int, settings: Augmentation, random: Generator
     elif kind < settings.empty + settings.graphic:
         example = scenes.graphic(sample, size, random)
     else:
-        tight = random.random() < settings.tight_crop and sample[..., 3].any()
-        cropped = _crop_to_subject(sample, random) if tight else _crop(sample, settings, random)
-        example = _turn(stretch(cropped, size), settings, random)
+        example = _turn(stretch(_frame(sample, settings, random), size), settings, random)
     example = _recolour(example, settings, random)
     if random.random() < settings.studio:
         example = scenes.studio(example, random)
     return example
+
+
+def _frame(sample: Pixels, settings: Augmentation, random: Generator) -> Pixels:
+    kind = random.random()
+    if kind >= settings.tight_crop + settings.wide_view or not sample[..., 3].any():
+        return _crop(sample, settings, random)
+    return (_crop_to_subject if kind < settings.tight_crop else _widen)(sample, random)
 
 
 def _crop(sample: Pixels, settings: Augmentation, random: Generator) -> Pixels:
@@ -43,6 +48,22 @@ def _crop_to_subject(sample: Pixels, random: Generator) -> Pixels:
         before, after = (random.uniform(-0.15, 0.15, 2) * length).astype(int)
         spans.append(slice(max(0, start - before), start + length + after))
     return sample[tuple(spans)]
+
+
+def _widen(sample: Pixels, random: Generator) -> Pixels:
+    """Make the subject small, by mirroring the background on each side that has enough of it."""
+    left, top, width, height = cv2.boundingRect(np.ascontiguousarray(sample[..., 3]))
+    growth = random.uniform(0.2, 1.2)
+    for axis, (start, length) in enumerate(((top, height), (left, width))):
+        side = sample.shape[axis]
+        before, subject, after = np.split(np.arange(side), [start, start + length])
+        share = random.uniform(0.2, 0.8)
+        if len(before) > side / 16:
+            before = np.pad(before, (int(share * growth * side), 0), "symmetric")
+        if len(after) > side / 16:
+            after = np.pad(after, (0, int((1 - share) * growth * side)), "symmetric")
+        sample = sample.take(np.concatenate([before, subject, after]), axis)
+    return sample
 
 
 def _turn(example: Pixels, settings: Augmentation, random: Generator) -> Pixels:

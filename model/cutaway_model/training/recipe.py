@@ -44,6 +44,7 @@ class Augmentation(Strict):
     contrast: Fraction = 0.0
     saturation: Fraction = 0.0
     tight_crop: Fraction = 0.0
+    wide_view: Fraction = 0.0
     studio: Fraction = 0.0
     graphic: Fraction = 0.0
     empty: Fraction = 0.0
