@@ -51,6 +51,14 @@ def test_an_edge_between_equal_colours_is_no_worse_and_stays_that_colour():
     assert (pixels[pixels[..., 3] > 0, :3] == 250).all()
 
 
+def test_a_doubtful_edge_between_equal_colours_leans_outward():
+    photo, _, guess = wavy_disc((250,) * 3, (250,) * 3)
+    kept = refined(photo, guess)[0][..., 3] > 127
+    guessed = cv2.resize(guess, kept.shape) > 0.5
+    assert kept[guessed].all()
+    assert 1.005 < kept.sum() / guessed.sum() < 1.02
+
+
 @given(height=st.integers(1, 1400), width=st.integers(1, 1400), seed=st.integers(0, 999))
 def test_inside_is_untouched_outside_is_blank_and_the_box_is_tight(height, width, seed):
     random = np.random.default_rng(seed)

@@ -33,6 +33,7 @@ TRUST_FADE = 3.5  # and its say fades out over this many logits before that.
 BUSY_PENALTY = 3.0  # How much a side's variance counts against the difference between the sides.
 NOISE_FLOOR = 400.0  # The squared difference at which even two flat colours are half trusted.
 CONTRAST = 1.2  # Stretches the mix, so that noise does not keep alpha off 0 and 255.
+LEAN = 1.0  # Logits added between equal colours, where the network tends to cut into the subject.
 OUTLINE_SLOPE = 0.3  # Alpha per logit where cells are one pixel; steeper in larger photos.
 
 
@@ -110,7 +111,9 @@ def _fit(view: Pixels, probabilities: Probabilities) -> EdgeModel:
     closeness = np.asarray(cv2.boxFilter(subject, cv2.CV_32F, (2 * REACH + 1,) * 2)).take(around)
     side = 2 * subject.take(around).astype(np.float32) - 1
     least = LOGIT_LIMIT * np.maximum(side * (2 * closeness - 1), 0) ** 5
-    outer[:, 3] = side * np.maximum(side * logits, least)
+    sureness = np.maximum(side * logits, least)
+    alike = NOISE_FLOOR / (distance + NOISE_FLOOR)
+    outer[:, 3] = side * sureness + LEAN * alike * (1 - sureness / LOGIT_LIMIT).clip(0)
     maps = np.zeros((2, probabilities.size, 4), np.float32)
     maps[0, around], maps[1, around] = outer, difference
     return EdgeModel(cells, area, *maps.reshape(2, *probabilities.shape, 4))
