@@ -16,7 +16,7 @@ from cutaway_model.training.metrics import score, summarise
 from cutaway_model.training.optimiser import make_optimiser, make_schedule
 from cutaway_model.training.recipe import Recipe
 from cutaway_model.training.samples import Samples
-from cutaway_model.training.tuning import has_fast_bfloat16, tune_for_cpu
+from cutaway_model.training.tuning import has_fast_bfloat16, tune_for_cpu, tune_for_cpu_bfloat16
 
 PREVIEWS = 6
 
@@ -31,12 +31,14 @@ class Trainer:
         teacher: Segmenter | None = None,
     ) -> None:
         self.segmenter, self.recipe, self.device, self.teacher = segmenter, recipe, device, teacher
+        self.mixed = recipe.mixed_precision and has_fast_bfloat16(device)
+        if device.type == "cpu":
+            tune_for_cpu()
         for model in filter(None, (segmenter, teacher)):
             model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-            if device.type == "cpu":
-                tune_for_cpu(model)
+            if device.type == "cpu" and self.mixed:
+                tune_for_cpu_bfloat16(model)
         self._start = deepcopy(segmenter) if recipe.blend_start else None
-        self.mixed = recipe.mixed_precision and has_fast_bfloat16(device)
         self.optimiser = make_optimiser(segmenter.network, recipe.optimiser)
         self.schedule = make_schedule(self.optimiser, recipe.optimiser, steps)
         self.network: nn.Module = segmenter.network

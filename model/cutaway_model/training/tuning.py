@@ -1,7 +1,10 @@
 """Changes that make training faster on a CPU and leave the mathematics alone."""
 
+from functools import partial
+
 import torch
 from timm.layers.attention import Attention
+from timm.optim import muon
 from torch import Tensor, nn
 
 from cutaway_model.allocator import tune_allocator
@@ -13,7 +16,17 @@ class _Float32Conv(nn.Conv2d):
             return super().forward(input.float()).to(input.dtype)
 
 
-def tune_for_cpu(network: nn.Module) -> None:
+def tune_for_cpu() -> None:
+    # Keep freed activations in the heap, or every step pays to fault their pages in again.
+    tune_allocator(keep_blocks_under=2**31 - 1, keep_free=2**31 - 1)
+    if not has_fast_bfloat16(torch.device("cpu")):
+        # timm's Muon has no setting for its BF16 products, which take ten times as long emulated.
+        muon.zeropower_via_newtonschulz = partial(
+            muon.zeropower_via_newtonschulz, dtype=torch.float32
+        )
+
+
+def tune_for_cpu_bfloat16(network: nn.Module) -> None:
     for module in network.modules():
         if isinstance(module, Attention):
             # PyTorch's fused CPU attention is slower in BF16 than three plain operations.
@@ -25,8 +38,6 @@ def tune_for_cpu(network: nn.Module) -> None:
         ):
             # oneDNN has no fast BF16 backward pass for these depthwise shapes.
             module.__class__ = _Float32Conv
-    # Keep freed activations in the heap, or every step pays to fault their pages in again.
-    tune_allocator(keep_blocks_under=2**31 - 1, keep_free=2**31 - 1)
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
