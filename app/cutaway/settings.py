@@ -46,7 +46,7 @@ class Settings(BaseSettings):
         default=None, description="A weights file to use as the default model."
     )
     precision: Literal["auto", "fp32"] = Field(
-        default="auto", description="auto is BF16 or FP16 where the hardware has it."
+        default="auto", description="auto is int8, BF16 or FP16 where that is faster."
     )
     threads: PositiveInt = Field(
         default_factory=usable_cores,

@@ -1,5 +1,6 @@
 """The CPU runtime: a graph compiled by OpenVINO, in BF16 where the processor has it."""
 
+import platform
 from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -29,7 +30,9 @@ class CompiledRuntime:
         if is_onnx := path.suffix.lower() == ".onnx":
             model = read_onnx(core, path)
         else:
-            model = core.read_model(converted_graph(path, sha256, precision, cache))
+            int8 = not (full_precision or half) and platform.machine() in {"x86_64", "AMD64"}
+            graph = converted_graph(path, sha256, "int8" if int8 else precision, cache)
+            model = core.read_model(graph)
         has_int8 = any(node.get_type_name() == "FakeQuantize" for node in model.get_ops())
         config = {
             "INFERENCE_PRECISION_HINT": "bf16" if half else "f32",

@@ -11,7 +11,7 @@ import torch
 
 from cutaway_model.checkpoint import load_checkpoint
 from cutaway_model.errors import ModelError
-from cutaway_model.runtimes.quantise import quantise_linear_layers
+from cutaway_model.runtimes.quantise import CONVOLUTION, MATMUL, quantise_linear_layers
 
 
 def convert(checkpoint: Path, graph: Path, precision: str) -> None:
@@ -22,8 +22,8 @@ def convert(checkpoint: Path, graph: Path, precision: str) -> None:
         model = openvino.convert_model(
             torch.export.export(segmenter, (example,)), input=list(example.shape)
         )
-    if precision == "bf16":  # Processors with BF16 all have fast, exact int8 products too.
-        quantise_linear_layers(model)
+    if precision != "fp32":
+        quantise_linear_layers(model, MATMUL if precision == "bf16" else CONVOLUTION)
     openvino.save_model(model, graph, compress_to_fp16=False)
 
 

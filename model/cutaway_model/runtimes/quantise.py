@@ -5,6 +5,9 @@ So each channel is divided by a factor that the weights take up. The ranges are 
 generated pictures, which lets any checkpoint be quantised without its training data.
 """
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 import openvino
@@ -16,10 +19,54 @@ from cutaway_model.preprocess import Pixels, stretch
 
 PICTURES = 16
 HEADROOM = 1.25
-Range = tuple[NDArray[np.float32], NDArray[np.float32]]
+Floats = NDArray[np.float32]
 
 
-def quantise_linear_layers(model: openvino.Model) -> None:
+class Int8Layer(NamedTuple):
+    """Each input channel, over its factor, is rounded to 256 levels from `low` to `high`."""
+
+    factors: Floats
+    low: np.float32
+    high: np.float32
+    weights: NDArray[np.int8]
+    steps: Floats
+
+    def rounded(self, inputs: openvino.Output | openvino.Node, *shape: int) -> openvino.Node:
+        factors, low, high = self.factors.reshape(shape), self.low, self.high
+        return ops.fake_quantize(inputs, low * factors, high * factors, low, high, 256)
+
+    def matrix(self, *trailing: int) -> openvino.Node:
+        weights, steps = (a.reshape(*a.shape, *trailing) for a in (self.weights, self.steps))
+        return ops.multiply(ops.convert(ops.constant(weights), np.float32), steps)
+
+
+class Kernel(NamedTuple):
+    """A way to compute a layer, and the largest weight that it multiplies exactly."""
+
+    product: Callable[[openvino.Output, Int8Layer], openvino.Node]
+    largest_weight: int
+
+
+def _as_matmul(tokens: openvino.Output, layer: Int8Layer) -> openvino.Node:
+    return ops.matmul(layer.rounded(tokens, 1, 1, -1), layer.matrix(), False, True)
+
+
+def _as_convolution(tokens: openvino.Output, layer: Int8Layer) -> openvino.Node:
+    row = ops.transpose(ops.unsqueeze(tokens, 1), np.array([0, 3, 1, 2]))
+    product = ops.convolution(
+        layer.rounded(row, 1, -1, 1, 1), layer.matrix(1, 1), [1, 1], [0, 0], [0, 0], [1, 1]
+    )
+    return ops.squeeze(ops.transpose(product, np.array([0, 2, 3, 1])), 1)
+
+
+# Processors with BF16 all have fast, exact int8 products too.
+MATMUL = Kernel(_as_matmul, 127)
+# With AVX2 alone, OpenVINO's int8 MatMul is no faster than FP32, but its 1x1 convolution is. That
+# adds pairs of products in 16 bits, which larger weights would overflow.
+CONVOLUTION = Kernel(_as_convolution, 63)
+
+
+def quantise_linear_layers(model: openvino.Model, kernel: Kernel) -> None:
     """Change `model` in place."""
     layers = [
         node
@@ -30,11 +77,14 @@ def quantise_linear_layers(model: openvino.Model) -> None:
     if not layers:
         return
     for layer, input_range in zip(layers, _input_ranges(model, layers), strict=True):
-        _replace(layer, *input_range)
+        quantised = _quantised(layer, *input_range, kernel.largest_weight)
+        layer.output(0).replace(kernel.product(layer.input_value(0), quantised).output(0))
     model.validate_nodes_and_infer_types()
 
 
-def _input_ranges(model: openvino.Model, layers: list[openvino.Node]) -> list[Range]:
+def _input_ranges(
+    model: openvino.Model, layers: list[openvino.Node]
+) -> list[tuple[Floats, Floats]]:
     """The least and greatest value of each channel of each layer's input."""
     extremes = [
         reduce(layer.input_value(0), [0, 1])
@@ -51,9 +101,9 @@ def _input_ranges(model: openvino.Model, layers: list[openvino.Node]) -> list[Ra
     ]
 
 
-def _replace(
-    layer: openvino.Node, least: NDArray[np.float32], greatest: NDArray[np.float32]
-) -> None:
+def _quantised(
+    layer: openvino.Node, least: Floats, greatest: Floats, largest_weight: int
+) -> Int8Layer:
     stored = layer.input_value(1).get_node().data
     weights = stored.reshape(stored.shape[-2:])
     weights = weights if layer.get_attributes()["transpose_b"] else weights.T
@@ -61,8 +111,7 @@ def _replace(
     # A channel that is quiet on generated pictures may not be on real ones.
     factors = np.sqrt(np.maximum(reach, np.percentile(reach, 75)) / (np.abs(weights).max(0) + 1e-5))
     weights = weights * factors
-    steps = np.abs(weights).max(1, keepdims=True) / 127 + np.float32(1e-12)
-    stored = ops.constant((weights / steps).round().astype(np.int8))
+    steps = np.abs(weights).max(1, keepdims=True) / largest_weight + np.float32(1e-12)
 
     # Zero must fall on a level. After GELU, nearly all the levels are wanted above it.
     below, above = (
@@ -72,11 +121,7 @@ def _replace(
     zero = 128 if below > above / 4 else 48
     step = np.float32(max(below / zero, above / (255 - zero)))
     low, high = -zero * step, (255 - zero) * step
-    levels = ops.fake_quantize(
-        layer.input_value(0), low * factors[None, None], high * factors[None, None], low, high, 256
-    )
-    product = ops.matmul(levels, ops.multiply(ops.convert(stored, np.float32), steps), False, True)
-    layer.output(0).replace(product.output(0))
+    return Int8Layer(factors, low, high, (weights / steps).round().astype(np.int8), steps)
 
 
 def _picture(size: int, random: Generator) -> Pixels:
