@@ -21,7 +21,11 @@ def u2netp():
 
 @pytest.mark.parametrize(
     ("name", "recipe", "size"),
-    [("best", "best", 320), ("fast", "fast-mixture", 320), ("scca-u2netp", "scca-u2netp", 192)],
+    [
+        ("best", "best-mixture", 320),
+        ("fast", "fast-mixture", 320),
+        ("scca-u2netp", "scca-u2netp", 192),
+    ],
 )
 def test_a_bundled_checkpoint_describes_itself_and_came_from_its_recipe(name, recipe, size):
     path = bundled_checkpoints()[name]
