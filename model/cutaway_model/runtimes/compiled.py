@@ -1,4 +1,4 @@
-"""The CPU runtime: a graph compiled by OpenVINO, in BF16 where the processor has it."""
+"""The CPU runtime: a graph compiled by OpenVINO, in int8 and BF16 where they are faster."""
 
 import platform
 from collections.abc import Sequence
