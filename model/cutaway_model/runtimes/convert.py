@@ -12,6 +12,7 @@ import torch
 from cutaway_model.checkpoint import load_checkpoint
 from cutaway_model.errors import ModelError
 from cutaway_model.runtimes.quantise import CONVOLUTION, MATMUL, quantise_linear_layers
+from cutaway_model.runtimes.stretching import stretch_by_products
 
 
 def convert(checkpoint: Path, graph: Path, precision: str) -> None:
@@ -24,6 +25,7 @@ def convert(checkpoint: Path, graph: Path, precision: str) -> None:
         )
     if precision != "fp32":
         quantise_linear_layers(model, MATMUL if precision == "bf16" else CONVOLUTION)
+    stretch_by_products(model)
     openvino.save_model(model, graph, compress_to_fp16=False)
 
 

@@ -15,7 +15,7 @@ from cutaway_model.errors import ModelError
 log = logging.getLogger(__name__)
 
 # Raise this when the same checkpoint should convert to a different graph.
-GRAPH_VERSION = 1
+GRAPH_VERSION = 2
 OPENVINO_VERSION = openvino.__version__.split("-")[0]
 
 
