@@ -5,15 +5,10 @@ from functools import partial
 import torch
 from timm.layers.attention import Attention
 from timm.optim import muon
-from torch import Tensor, nn
+from torch import nn
 
 from cutaway_model.allocator import tune_allocator
-
-
-class _Float32Conv(nn.Conv2d):
-    def forward(self, input: Tensor) -> Tensor:
-        with torch.autocast("cpu", enabled=False):
-            return super().forward(input.float()).to(input.dtype)
+from cutaway_model.training.bfloat16_layers import DepthwiseConv, SideConv
 
 
 def tune_for_cpu() -> None:
@@ -36,8 +31,9 @@ def tune_for_cpu_bfloat16(network: nn.Module) -> None:
             and module.groups > 1
             and (module.stride != (1, 1) or module.kernel_size != (3, 3))
         ):
-            # oneDNN has no fast BF16 backward pass for these depthwise shapes.
-            module.__class__ = _Float32Conv
+            module.__class__ = DepthwiseConv
+        elif type(module) is nn.Conv2d and (module.out_channels, *module.kernel_size) == (1, 1, 1):
+            module.__class__ = SideConv
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
