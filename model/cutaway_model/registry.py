@@ -7,7 +7,12 @@ from torch import nn
 from cutaway_model.attention import ATTENTION
 from cutaway_model.errors import ModelError
 from cutaway_model.networks.encoders import DinoEncoder, MobileNetEncoder
-from cutaway_model.networks.hybrid import DINO_STAGES, MOBILENET_STAGES, HybridNet
+from cutaway_model.networks.hybrid import (
+    DINO_STAGES,
+    MOBILENET_V3_STAGES,
+    MOBILENET_V4_STAGES,
+    HybridNet,
+)
 from cutaway_model.networks.u2net import FULL, SMALL, U2Net
 from cutaway_model.spec import Architecture
 
@@ -17,8 +22,15 @@ BODIES: dict[str, Callable[[str, bool], nn.Module]] = {
     "dinov2-small": lambda attention, pretrained: HybridNet(
         DinoEncoder(pretrained), DINO_STAGES, attention
     ),
+    "mobilenetv3-large": lambda attention, pretrained: HybridNet(
+        MobileNetEncoder("mobilenetv3_large_100.ra_in1k", pretrained),
+        MOBILENET_V3_STAGES,
+        attention,
+    ),
     "mobilenetv4-small": lambda attention, pretrained: HybridNet(
-        MobileNetEncoder(pretrained), MOBILENET_STAGES, attention
+        MobileNetEncoder("mobilenetv4_conv_small.e2400_r224_in1k", pretrained),
+        MOBILENET_V4_STAGES,
+        attention,
     ),
 }
 

@@ -58,3 +58,11 @@ def test_scca_gates_one_half_by_pixel_and_the_other_by_row_and_column():
 def test_an_unknown_block_lists_the_known_ones():
     with pytest.raises(ModelError, match="plain, ca, scca, cbam"):
         build_network(Architecture(network="u2netp", attention="magic"))
+
+
+def test_frozen_blocks_keep_their_batch_statistics():
+    network = build_network(Architecture(network="mobilenetv3-large"))
+    network.encoder.freeze(3)
+    network.train()(torch.rand(2, 3, 64, 64))
+    blocks = network.encoder.backbone.blocks
+    assert [bool(block[0].bn1.running_mean.any()) for block in blocks] == [False] * 3 + [True] * 4

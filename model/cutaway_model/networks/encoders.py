@@ -1,9 +1,10 @@
 """Pretrained encoders, each giving feature maps from stride 2 down to its coarsest stride."""
 
-from typing import cast
+from typing import Self, cast
 
 import timm
 import torch
+from timm.models import FeatureInfo
 from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
 from torch.nn import functional
@@ -22,17 +23,22 @@ class Encoder(nn.Module):
         self.backbone.requires_grad_(False)
         cast(nn.Sequential, self.backbone.blocks)[blocks:].requires_grad_(True)
 
+    def train(self, mode: bool = True) -> Self:
+        """Frozen blocks keep their batch statistics too."""
+        super().train(mode)
+        for module in self.modules():
+            if isinstance(module, nn.BatchNorm2d) and not module.weight.requires_grad:
+                module.eval()
+        return self
+
 
 class MobileNetEncoder(Encoder):
-    """MobileNetV4-small (Qin et al., 2024): strides 2, 4, 8, 16 and 32."""
+    """One of timm's MobileNets (Howard et al., 2019; Qin et al., 2024): strides 2 to 32."""
 
-    channels = (32, 32, 64, 96, 960)
-
-    def __init__(self, pretrained: bool) -> None:
+    def __init__(self, name: str, pretrained: bool) -> None:
         super().__init__()
-        self.backbone = timm.create_model(
-            "mobilenetv4_conv_small.e2400_r224_in1k", pretrained=pretrained, features_only=True
-        )
+        self.backbone = timm.create_model(name, pretrained=pretrained, features_only=True)
+        self.channels = tuple(cast(FeatureInfo, self.backbone.feature_info).channels())
 
     def forward(self, photos: Tensor) -> list[Tensor]:
         return list(self.backbone(photos))

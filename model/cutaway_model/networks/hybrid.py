@@ -15,7 +15,13 @@ from cutaway_model.networks.rsu import RSU, Stage
 
 # Coarsest first.
 DINO_STAGES = (Stage(4, 128, 64, 128), Stage(4, 48, 32, 48), Stage(4, 32, 16, 32))
-MOBILENET_STAGES = (
+MOBILENET_V3_STAGES = (
+    Stage(3, 128, 64, 128),
+    Stage(4, 64, 48, 64),
+    Stage(4, 48, 32, 48),
+    Stage(3, 16, 16, 16),
+)
+MOBILENET_V4_STAGES = (
     Stage(3, 128, 64, 128),
     Stage(4, 96, 48, 96),
     Stage(4, 48, 32, 48),
