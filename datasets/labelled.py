@@ -1,0 +1,69 @@
+"""Add the photos in PHOTOS to the pairs in OUT, with masks that the `best` model makes.
+
+A photo that looks like one in any APART folder of pairs is left out.
+"""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import click
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from tqdm import tqdm
+
+from cutaway.models import Models
+from cutaway.settings import Settings
+from cutaway_model.files import is_image_file, list_files
+from cutaway_model.preprocess import Pixels, stretch
+from cutaway_model.training.pairs import find_pairs
+from sources import Named
+from staging import save
+
+SAME_PHOTO = 0.9
+SMALLEST_SUBJECT = 0.005
+
+
+def likeness(photo: Pixels) -> NDArray[np.float32]:
+    """A unit vector of the photo's coarse detail. Resizing and recompression barely turn it."""
+    grey = cv2.resize(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), (24, 24), None, 0, 0, cv2.INTER_AREA)
+    detail = cv2.Laplacian(grey, cv2.CV_32F, ksize=3).ravel()
+    return np.asarray(detail / (np.linalg.norm(detail) + 1e-6))
+
+
+def labelled(folder: Path, apart: Iterable[Path]) -> Iterator[Named]:
+    """The masks are the network's probabilities, so a student learns its doubts too."""
+    known = np.stack([likeness(_read(p.photo)) for pairs in apart for p in find_pairs(pairs)[0]])
+    runtime = Models(Settings()).batcher("best").runtime
+    for path in tqdm(list(filter(is_image_file, list_files(folder))), "Labelling", mininterval=5):
+        try:
+            photo = _read(path)
+        except OSError as error:
+            tqdm.write(f"{path}: {error}")
+            continue
+        if (known @ likeness(photo)).max() > SAME_PHOTO:
+            tqdm.write(f"{path} is in a folder to keep apart.")
+            continue
+        view = stretch(photo, runtime.info.input_size)
+        (mask,) = runtime.predict([view])
+        if (mask > 0.5).mean() >= SMALLEST_SUBJECT:
+            name = "-".join(path.relative_to(folder).with_suffix("").parts)
+            yield name, np.dstack([view, (255 * mask).round().astype(np.uint8)])
+
+
+def _read(path: Path) -> Pixels:
+    with Image.open(path) as image:
+        return np.asarray(image.convert("RGB"))
+
+
+@click.command(help=__doc__)
+@click.argument("photos", type=click.Path(exists=True, path_type=Path))
+@click.argument("out", type=click.Path(path_type=Path))
+@click.argument("apart", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+def main(photos: Path, out: Path, apart: tuple[Path, ...]) -> None:
+    save(labelled(photos, apart), out, "labelled-")
+
+
+if __name__ == "__main__":
+    main()
