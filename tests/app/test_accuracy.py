@@ -10,7 +10,7 @@ from support import SHARED, needs_shared, opened, saved
 @needs_shared
 @pytest.mark.parametrize(
     ("model", "max_f", "mae"),
-    [("best", 0.962, 0.016), ("fast", 0.915, 0.036), ("scca-u2netp", 0.87, 0.06)],
+    [("best", 0.962, 0.016), ("fast", 0.943, 0.026), ("scca-u2netp", 0.87, 0.06)],
 )
 def test_scores_on_ecssd_through_the_server(model, max_f, mae, cli, real_server):
     words = [
