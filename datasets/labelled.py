@@ -16,7 +16,7 @@ from tqdm import tqdm
 from cutaway.models import Models
 from cutaway.settings import Settings
 from cutaway_model.files import is_image_file, list_files
-from cutaway_model.preprocess import Pixels, stretch
+from cutaway_model.preprocess import Pixels, resize, stretch
 from cutaway_model.training.pairs import find_pairs
 from sources import Named
 from staging import save
@@ -27,7 +27,7 @@ SMALLEST_SUBJECT = 0.005
 
 def likeness(photo: Pixels) -> NDArray[np.float32]:
     """A unit vector of the photo's coarse detail. Resizing and recompression barely turn it."""
-    grey = cv2.resize(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), (24, 24), None, 0, 0, cv2.INTER_AREA)
+    grey = resize(np.asarray(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)), 24, 24)
     detail = cv2.Laplacian(grey, cv2.CV_32F, ksize=3).ravel()
     return np.asarray(detail / (np.linalg.norm(detail) + 1e-6))
 
